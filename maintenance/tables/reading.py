@@ -13,7 +13,8 @@ import msgspec
 from msgspec import Struct
 from unearth import Link
 
-from gpu_checkup.binaries.read import BinaryError, read_binary, read_gpu_code, read_library_names
+from gpu_checkup.binaries.file import BinaryError
+from gpu_checkup.binaries.read import read_binary, read_gpu_code, read_library_names
 from gpu_checkup.model.binary import GpuCode
 from maintenance.tables.remote import RemoteWheel, Unreachable
 

@@ -1,9 +1,10 @@
 from msgspec.structs import replace
 
-from gpu_checkup.advice.wheels import Machine, advise
+from gpu_checkup.advice.wheels import advise
 from gpu_checkup.collect.python.environment import read_python
 from gpu_checkup.collect.python.packages import with_pins
 from gpu_checkup.model.actions import SourceBuild
+from gpu_checkup.model.advice import Machine
 from gpu_checkup.model.system import System
 from gpu_checkup.model.target import Package, PythonEnvironment
 from tests.support.fixes import install_fix

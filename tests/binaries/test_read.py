@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import pytest
 
+from gpu_checkup.binaries.file import BinaryError
 from gpu_checkup.binaries.read import (
-    BinaryError,
     read_binary,
     read_gpu_code,
     read_library_names,

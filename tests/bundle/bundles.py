@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from gpu_checkup.bundle.redact import Identity
+from gpu_checkup.bundle.redaction.identity import Identity
 from gpu_checkup.bundle.redaction.strings import map_strings
 from gpu_checkup.bundle.write import bundle_files, write_bundle
 from tests.diagnose.cases import gpu_and_driver, packages

@@ -10,7 +10,7 @@ import pytest
 
 from gpu_checkup.bundle.compare import compare
 from gpu_checkup.bundle.read import is_bundle, open_bundle, read_bundle
-from gpu_checkup.bundle.summary import reply
+from gpu_checkup.bundle.reply import reply
 from gpu_checkup.bundle.write import bundle_files, check_destination, write_bundle
 from gpu_checkup.cli.report_view import print_report
 from gpu_checkup.errors import InputError

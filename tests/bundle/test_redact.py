@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
-from gpu_checkup.bundle.redact import Identity, local_identity, redact
+from gpu_checkup.bundle.redact import redact
+from gpu_checkup.bundle.redaction.identity import Identity, local_identity
 from gpu_checkup.bundle.redaction.strings import strings_in
 from gpu_checkup.bundle.write import bundle_files
 from gpu_checkup.diagnose.report import diagnose

@@ -11,7 +11,8 @@ import msgspec
 import pytest
 from msgspec import inspect
 
-from gpu_checkup.bundle.redact import Identity, redact
+from gpu_checkup.bundle.redact import redact
+from gpu_checkup.bundle.redaction.identity import Identity
 from gpu_checkup.bundle.write import bundle_files
 from gpu_checkup.model.experiment import Experiment, Setting
 from gpu_checkup.model.facts import Facts

@@ -5,7 +5,7 @@ import pytest
 
 from gpu_checkup import explain_text
 from gpu_checkup.bundle.read import open_bundle
-from gpu_checkup.bundle.summary import reply
+from gpu_checkup.bundle.reply import reply
 from gpu_checkup.diagnose.report import diagnose
 from gpu_checkup.model.target import Overlap, Package
 from tests.bundle.bundles import members, zipped

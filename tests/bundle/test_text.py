@@ -13,10 +13,11 @@ import pytest
 from markdown_it import MarkdownIt
 
 from gpu_checkup.bundle.read import open_bundle
-from gpu_checkup.bundle.redact import Identity
+from gpu_checkup.bundle.redaction.identity import Identity
 from gpu_checkup.bundle.redaction.strings import map_strings
+from gpu_checkup.bundle.reply import reply
 from gpu_checkup.bundle.senders_fixes import for_sender
-from gpu_checkup.bundle.summary import markdown_summary, reply
+from gpu_checkup.bundle.summary import markdown_summary
 from gpu_checkup.bundle.triage import to_csv, triage
 from gpu_checkup.bundle.write import bundle_files
 from gpu_checkup.diagnose.report import diagnose

@@ -15,7 +15,7 @@ from gpu_checkup.binaries import read
 from gpu_checkup.bundle.compare import compare
 from gpu_checkup.bundle.overview import overview
 from gpu_checkup.bundle.read import open_bundle
-from gpu_checkup.bundle.summary import reply
+from gpu_checkup.bundle.reply import reply
 from gpu_checkup.bundle.triage import to_csv, triage
 from gpu_checkup.bundle.write import bundle_files
 from gpu_checkup.cli.report_view import print_report

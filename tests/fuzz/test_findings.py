@@ -5,7 +5,8 @@ import struct
 
 import pytest
 
-from gpu_checkup.binaries.read import BinaryError, read_gpu_code, read_symbols
+from gpu_checkup.binaries.file import BinaryError
+from gpu_checkup.binaries.read import read_gpu_code, read_symbols
 from gpu_checkup.compat.signatures import clues, harmless, signatures
 from tests.fuzz.targets import TARGETS
 

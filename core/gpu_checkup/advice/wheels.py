@@ -25,12 +25,6 @@ from gpu_checkup.compat.packages import (
     advisable,
     find_advisable,
 )
-from gpu_checkup.compat.releases import (
-    companion_versions,
-    cuda_of_package,
-    cudnn_of_package,
-    torch_build_architectures,
-)
 from gpu_checkup.compat.tables import tables_date
 from gpu_checkup.errors import InputError
 from gpu_checkup.model.advice import Advice, Machine
@@ -40,18 +34,6 @@ from gpu_checkup.model.gpu import Capability
 from gpu_checkup.model.system import System
 from gpu_checkup.model.target import Installer, PythonEnvironment
 from gpu_checkup.model.unknown import known
-
-__all__ = [
-    "Machine",
-    "advise",
-    "companion_versions",
-    "cuda_of_package",
-    "cudnn_of_package",
-    "known_packages",
-    "machine_of",
-    "package_fixes",
-    "torch_build_architectures",
-]
 
 
 def known_packages() -> tuple[str, ...]:

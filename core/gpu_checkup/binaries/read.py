@@ -16,16 +16,6 @@ from gpu_checkup.binaries.file import (
 from gpu_checkup.model.binary import Binary, GpuCode, Symbols
 from gpu_checkup.words import _
 
-__all__ = [
-    "BinaryError",
-    "is_damaged",
-    "read_binary",
-    "read_gpu_code",
-    "read_library_names",
-    "read_symbols",
-    "try_read_binary",
-]
-
 _CACHED_FILES = 4096
 # Single dictionary operations are atomic, and two threads that read the same file store equal values.
 _headers: dict[tuple[str, int, int, int], Binary] = {}

@@ -4,8 +4,9 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from gpu_checkup.binaries.file import BinaryError
 from gpu_checkup.binaries.loader import Module
-from gpu_checkup.binaries.read import BinaryError, read_symbols
+from gpu_checkup.binaries.read import read_symbols
 from gpu_checkup.model.binary import MissingSymbols, Symbols
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]")

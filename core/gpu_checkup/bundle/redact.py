@@ -16,8 +16,6 @@ from gpu_checkup.bundle.redaction.vocabulary import OUR_IDS, Vocabulary
 from gpu_checkup.compat.variables import is_allowed_variable
 from gpu_checkup.model.facts import Facts
 
-__all__ = ["Identity", "local_identity", "redact"]
-
 _FOUR_PART_VERSION = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}(?![\d\s]|\.\d)")
 
 

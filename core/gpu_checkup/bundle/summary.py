@@ -7,15 +7,12 @@ from gpu_checkup import __version__
 from gpu_checkup.bundle.markdown import fenced, fix_blocks, joined, text
 from gpu_checkup.bundle.overview import VERDICTS, one_line, overview
 from gpu_checkup.bundle.redaction.choices import USUAL, Privacy, redacted
-from gpu_checkup.bundle.reply import reply
 from gpu_checkup.bundle.senders_fixes import for_sender
 from gpu_checkup.diagnose.report import diagnose
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.finding import Finding
 from gpu_checkup.model.report import Report
 from gpu_checkup.words import _
-
-__all__ = ["markdown_summary", "reply", "summary_of_redacted", "what_stays"]
 
 _SHOWN_FINDINGS = 5
 _SHOWN_EVIDENCE = 5

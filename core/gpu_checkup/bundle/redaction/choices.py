@@ -25,7 +25,8 @@ USUAL = Privacy()
 
 
 def redacted(facts: Facts, privacy: Privacy, identity: "Identity | None" = None) -> Facts:
-    from gpu_checkup.bundle.redact import local_identity, redact  # its patterns are slow to compile
+    from gpu_checkup.bundle.redact import redact  # its patterns are slow to compile
+    from gpu_checkup.bundle.redaction.identity import local_identity
 
     identity = identity or local_identity()
     words = (*identity.words, *filter(None, map(str.strip, privacy.words)))

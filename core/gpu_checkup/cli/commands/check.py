@@ -11,8 +11,6 @@ from gpu_checkup.engine.options import Options, parse_shape
 from gpu_checkup.probes.environment import user_variables
 from gpu_checkup.words import _
 
-__all__ = ["check_bundle_destination", "finish", "options_from", "run"]
-
 
 def options_from(arguments: Namespace) -> Options:
     """Warns if they would run code that another user controls."""

@@ -6,7 +6,8 @@ import sys
 from argparse import Namespace
 from typing import TextIO
 
-from gpu_checkup.cli.commands.check import check_bundle_destination, finish, options_from
+from gpu_checkup.cli.commands.check import options_from
+from gpu_checkup.cli.sharing import check_bundle_destination, finish
 from gpu_checkup.engine.check import Check
 from gpu_checkup.engine.experiments import consent_text
 from gpu_checkup.engine.progress import Progress

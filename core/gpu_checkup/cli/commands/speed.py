@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 
-from gpu_checkup.cli.commands.check import check_bundle_destination, finish, options_from
+from gpu_checkup.cli.commands.check import options_from
 from gpu_checkup.cli.output import load_view_meanwhile, status_line
+from gpu_checkup.cli.sharing import check_bundle_destination, finish
 from gpu_checkup.engine.check import Check
 
 

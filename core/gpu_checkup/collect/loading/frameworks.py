@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from gpu_checkup.binaries.file import BinaryError
 from gpu_checkup.binaries.loader import Loader
-from gpu_checkup.binaries.read import BinaryError, read_library_names, try_read_binary
+from gpu_checkup.binaries.read import read_library_names, try_read_binary
 from gpu_checkup.collect.files import matching, text_or_empty
 from gpu_checkup.collect.libraries.places import conda_folders, wheel_folders
 from gpu_checkup.collect.loading.opening import open_libraries

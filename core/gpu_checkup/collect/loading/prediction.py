@@ -10,8 +10,9 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from gpu_checkup.binaries.file import BinaryError
 from gpu_checkup.binaries.loader import Loader
-from gpu_checkup.binaries.read import BinaryError, read_gpu_code, try_read_binary
+from gpu_checkup.binaries.read import read_gpu_code, try_read_binary
 from gpu_checkup.compat.libraries import (
     DRIVER_COMPONENTS,
     component_of,

@@ -5,15 +5,10 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from gpu_checkup.binaries.file import BinaryError
 from gpu_checkup.binaries.glibc_loader import GlibcLoader
 from gpu_checkup.binaries.loader import Loader, file_identity
-from gpu_checkup.binaries.read import (
-    BinaryError,
-    read_gpu_code,
-    read_library_names,
-    read_symbols,
-    try_read_binary,
-)
+from gpu_checkup.binaries.read import read_gpu_code, read_library_names, read_symbols, try_read_binary
 from gpu_checkup.binaries.windows_loader import WindowsLoader
 from gpu_checkup.collect.files import absolute_path
 from gpu_checkup.collect.loading.opening import open_builtins

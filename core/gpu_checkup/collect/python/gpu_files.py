@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from weakref import WeakSet
 
-from gpu_checkup.binaries.read import BinaryError, read_gpu_code, try_read_binary
+from gpu_checkup.binaries.file import BinaryError
+from gpu_checkup.binaries.read import read_gpu_code, try_read_binary
 from gpu_checkup.collect.python.installed import Distribution
 from gpu_checkup.compat.libraries import DRIVER_COMPONENTS, component_of, cuda_major_of
 from gpu_checkup.model.binary import Binary

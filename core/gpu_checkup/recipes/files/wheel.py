@@ -9,7 +9,8 @@ import zlib
 from dataclasses import replace
 from email.parser import HeaderParser
 
-from gpu_checkup.binaries.read import BinaryError, read_binary, read_gpu_code
+from gpu_checkup.binaries.file import BinaryError
+from gpu_checkup.binaries.read import read_binary, read_gpu_code
 from gpu_checkup.compat.gpu_code import built_with, supported_architectures
 from gpu_checkup.compat.published import Release, Wheels
 from gpu_checkup.errors import InputError
