@@ -166,13 +166,13 @@ def _entry(program: Program) -> Entry:
 def _find_and_judge(
     folders: Sequence[str], chosen: Sequence[str], packs: Sequence[str], launcher: "Launcher", tell: Tell
 ) -> _Found:
-    from gpu_checkup.collect.programs.search import discover_programs
+    from gpu_checkup.collect.programs.search import find_programs
     from gpu_checkup.engine.machine import read_machine
     from gpu_checkup.engine.packs import Packs
     from gpu_checkup.engine.program_list import judge_program, packs_of
 
     variables = user_variables()
-    programs, discovery = discover_programs(variables, folders, Packs(packs).records)
+    programs, discovery = find_programs(variables, folders, Packs(packs).records)
     entries = [*map(_entry, programs)]
     for program in _described(chosen, variables):
         if not any(old.is_same(program) for old in entries):

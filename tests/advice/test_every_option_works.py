@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from gpu_checkup.advice.wheels import advise, known_packages
+from gpu_checkup.advice.wheels import advise
+from gpu_checkup.compat.packages import advisable
 from gpu_checkup.model.advice import Machine
 from gpu_checkup.model.system import System
 
@@ -89,7 +90,7 @@ def check_torch(option, machine):
         assert tag == next(index for since, index in on_pypi if minor >= since)
 
 
-@pytest.mark.parametrize("package", known_packages())
+@pytest.mark.parametrize("package", advisable())
 def test_every_option_satisfies_every_constraint(package):
     advised = 0
     for machine in machines(400):

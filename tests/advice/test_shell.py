@@ -7,13 +7,17 @@ import sys
 
 import pytest
 
-from gpu_checkup.advice.shell import Speller, command_line, quote
+from gpu_checkup.advice.shell import Speller, quote
 from gpu_checkup.model.finding import Change
 from gpu_checkup.model.system import System
 from tests.support.fixes import change_fix
 
 PROGRAMS = {"bash": ["bash"], "fish": ["fish", "--no-config"], "powershell": ["pwsh", "-NoProfile", "-File"]}
 AWKWARD = ["a b", "it's", "$HOME", "`id`", "x[a,b]==1", "a<2", "~", "*", "-a.b", "C:\\a b\\", "é’", "#", "@a"]
+
+
+def command_line(words, shell):
+    return Speller(System("other", shell=shell)).command(words)
 
 
 @pytest.fixture(params=PROGRAMS)

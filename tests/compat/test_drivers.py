@@ -44,7 +44,6 @@ def test_branches_and_kernel_modules():
 
 
 def test_versions_compare_as_numbers():
-    assert drivers.parse_driver_version("580.65.06") == (580, 65, 6)
     assert drivers.driver_meets("525.147.05", "525.60.13")
     assert drivers.driver_meets("525", "525.60.13")
     assert not drivers.driver_meets("526.98", "527.41")

@@ -76,13 +76,8 @@ def companions_for(
     return tuple(name for name in framework.companions if name in wanted)
 
 
-def plain_release(version: str | None) -> str | None:
-    """Without its local tag. None for a nightly or the like, which no index keeps."""
-    public = (version or "").partition("+")[0]
-    return public if re.fullmatch(r"\d+(\.\d+)+", public) else None
-
-
 def installed_release(framework: PackageRecord, environment: PythonEnvironment | None) -> str | None:
+    """Without its local tag. None for a nightly or the like, which no index keeps."""
     packages = environment.packages if environment else {}
     # Each CuPy distribution has CuPy's version; onnxruntime has releases that onnxruntime-gpu lacks.
     names = [
@@ -90,7 +85,8 @@ def installed_release(framework: PackageRecord, environment: PythonEnvironment |
         for name in packages
         if name == framework.install_name or name.startswith(f"{framework.install_name}-cuda")
     ]
-    return plain_release(packages[min(names)].version) if names else None
+    public = packages[min(names)].version.partition("+")[0] if names else ""
+    return public if re.fullmatch(r"\d+(\.\d+)+", public) else None
 
 
 def ranked_candidates(question: Question) -> list[JudgedBuild]:

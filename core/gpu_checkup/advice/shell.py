@@ -22,10 +22,6 @@ def quote(word: str, shell: Shell) -> str:
     return word if re.fullmatch(_PLAIN[shell], word, re.ASCII) else _quoted(word, shell)
 
 
-def command_line(words: Sequence[str], shell: Shell) -> str:
-    return Speller(System("other", shell=shell)).command(words)
-
-
 def terminal_name(system: System) -> str:
     """Where commands for this system are pasted, as in "Paste into …"."""
     name = {"powershell": "PowerShell", "cmd": _("Command Prompt")}.get(system.shell, _("a terminal"))

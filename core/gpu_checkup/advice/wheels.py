@@ -15,7 +15,6 @@ from gpu_checkup.advice.ranking import (
     Question,
     companions_for,
     installed_release,
-    plain_release,
     ranked_candidates,
 )
 from gpu_checkup.advice.render import render
@@ -34,10 +33,6 @@ from gpu_checkup.model.gpu import Capability
 from gpu_checkup.model.system import System
 from gpu_checkup.model.target import Installer, PythonEnvironment
 from gpu_checkup.model.unknown import known
-
-
-def known_packages() -> tuple[str, ...]:
-    return tuple(advisable())
 
 
 def machine_of(facts: Facts) -> Machine:
@@ -61,12 +56,10 @@ def advise(
     environment: PythonEnvironment | None = None,
     *,
     installer: Installer | None = None,
-    keep_version: str | None = None,
 ) -> Advice:
-    """`keep_version` puts that release first, if a build of it works."""
     framework = find_advisable(package)
     if framework is None:
-        raise InputError(f"No advice for {package!r}. Known packages: {', '.join(known_packages())}.")
+        raise InputError(f"No advice for {package!r}. Known packages: {', '.join(advisable())}.")
     question = Question(
         framework,
         replace(machine, capabilities=tuple(sorted(set(machine.capabilities)))),
@@ -74,7 +67,6 @@ def advise(
         environment,
         installer,
         companions_for(package, framework, environment),
-        plain_release(keep_version),
     )
     candidates = ranked_candidates(question)
     options = tuple(list_options(question, candidates))

@@ -69,12 +69,6 @@ def _seconds_or_none(text: str) -> float:
     return 0 if text == "0" else _seconds(text)
 
 
-def _count(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 7 and int(text)):
-        raise argparse.ArgumentTypeError(_("{text!r} is not a positive whole number", text=text))
-    return int(text)
-
-
 def _add_experiment_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--experiment-time",
@@ -91,7 +85,7 @@ def _add_experiment_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _gpu_count(text: str) -> int:
+def _count(text: str) -> int:
     if not (text.isascii() and text.isdecimal() and len(text) < 7 and int(text)):
         raise argparse.ArgumentTypeError(_("{text!r} is not a positive whole number", text=text))
     return int(text)
@@ -108,7 +102,7 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     _add_sharing_options(parser)
     parser.add_argument("--verbose", "-v", action="store_true", help="list every test and library")
     parser.add_argument(
-        "--expect-gpus", metavar="N", type=_gpu_count, help="fail if CUDA sees fewer GPUs than that"
+        "--expect-gpus", metavar="N", type=_count, help="fail if CUDA sees fewer GPUs than that"
     )
     parser.add_argument(
         "--gemm", metavar="MxNxK", action="append", default=[], help="also test that matrix product"

@@ -10,11 +10,6 @@ from gpu_checkup.model.gpu import Capability, CudaVersion
 from gpu_checkup.model.system import OsName
 
 
-def parse_driver_version(text: str) -> tuple[int, ...]:
-    """(580, 65, 6) from "580.65.06". Empty when the text holds no number."""
-    return numbers(text)
-
-
 def driver_branch(version: str) -> int | None:
     """The release branch. Windows numbers run above theirs: 572.61 belongs to 570."""
     row = _row_of_driver(version)

@@ -77,7 +77,7 @@ def _limit(setting: Setting, case: Case) -> Remedy:
         _("The limit on {what} breaks it", what=what),
         _("The GPU and the driver are not at fault."),
         limit_line(setting.name, limit),
-        (raise_limit(setting.name, None if setting.cure is None else int(setting.cure), limit, case),),
+        (raise_limit(setting.name, None if setting.cure is None else int(setting.cure), limit),),
     )
 
 
@@ -90,7 +90,7 @@ def limit_line(name: str, limit: Limit) -> str:
     return _("`ulimit {flag}` is {value}.", flag=kind.flag, value=limit.soft // kind.unit)
 
 
-def raise_limit(name: str, to: int | None, limit: Limit, case: Case) -> Fix:
+def raise_limit(name: str, to: int | None, limit: Limit) -> Fix:
     kind = LIMITS[name]
     if limit.hard is None or to is not None:
         return fix(

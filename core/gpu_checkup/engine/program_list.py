@@ -50,11 +50,13 @@ def list_programs(
     records = Packs(packs).records
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(read_machine, variables)
-        programs, search = find_programs(variables, extra_folders, records)
+        programs, discovery = find_programs(variables, extra_folders, records)
     machine = asking.result()
     listed = [judge_program(machine, each, variables, packs_of(each, packs))[0] for each in programs]
     listed.sort(key=lambda each: _WORST_FIRST.index(each.verdict))
-    return ProgramList(apps=tuple(listed), machine_findings=_faults(diagnose(machine)), search=search)
+    return ProgramList(
+        apps=tuple(listed), machine_findings=_faults(diagnose(machine)), search=discovery.search
+    )
 
 
 def packs_of(program: Program, packs: Sequence[str]) -> list[str]:

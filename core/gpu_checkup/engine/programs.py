@@ -95,7 +95,7 @@ def _called(name: str, variables: Mapping[str, str], packs: Sequence[PackageReco
     wanted = plain_name(name)
     records = [each for each in (*applications().values(), *packs) if wanted in names_of(each)]
     titles = {wanted, *(plain_name(record.title) for record in records)}
-    programs, _search = find_programs(variables, packs=packs)
+    programs, _discovery = find_programs(variables, packs=packs)
     named = [
         each
         for each in programs

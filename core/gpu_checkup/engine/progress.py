@@ -65,9 +65,6 @@ class Tracker:
             others = (each for each in self._progress.software if each.name != verdict.name)
             self._update(software=(*others, verdict))
 
-    def enter(self, stage: Stage) -> None:
-        self._update(stage=stage)
-
     def expect(self, groups: list[str]) -> None:
         with self._lock:
             now = self._progress

@@ -21,7 +21,7 @@ class Identity:
     words: tuple[str, ...] = ()  # whatever else the user asks to hide
 
 
-def local_identity(words: Iterable[str] = ()) -> Identity:
+def local_identity() -> Identity:
     variable = os.environ.get
     home = os.path.expanduser("~")
     users = [*_login_names(), *map(variable, ("USER", "LOGNAME", "USERNAME", "SUDO_USER"))]
@@ -32,13 +32,7 @@ def local_identity(words: Iterable[str] = ()) -> Identity:
         if is_secret_name(name) and len(value) >= _SHORTEST_SECRET and not os.path.isabs(value)
     )
     homes = [home, os.path.realpath(home)] if os.path.isabs(home) else []
-    return Identity(
-        _distinct(users),
-        _distinct(hosts),
-        _distinct(homes),
-        _distinct(secrets),
-        _distinct(map(str.strip, words)),
-    )
+    return Identity(_distinct(users), _distinct(hosts), _distinct(homes), _distinct(secrets))
 
 
 def _login_names() -> list[str | None]:

@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from gpu_checkup.collect.discovery.known import managed_installs, usual_folders
 from gpu_checkup.collect.discovery.labels import is_for_gpu
 from gpu_checkup.collect.discovery.places import managed_environments
-from gpu_checkup.collect.discovery.search import Discovery, Search, command_folders, find_interpreters
+from gpu_checkup.collect.discovery.search import Discovery, command_folders, find_interpreters
 from gpu_checkup.collect.files import names_in, real_path
 from gpu_checkup.collect.programs.description import Describer
 from gpu_checkup.collect.programs.interpreters import prefix_of
@@ -20,16 +20,11 @@ from gpu_checkup.model.program import Program
 
 def find_programs(
     variables: Mapping[str, str], extra_folders: Sequence[str] = (), packs: Sequence[PackageRecord] = ()
-) -> tuple[list[Program], Search]:
-    """Known programs first, then every other environment that has a GPU framework."""
-    programs, discovery = discover_programs(variables, extra_folders, packs)
-    return programs, discovery.search
-
-
-def discover_programs(
-    variables: Mapping[str, str], extra_folders: Sequence[str] = (), packs: Sequence[PackageRecord] = ()
 ) -> tuple[list[Program], Discovery]:
-    """With every Python that the same walk came across."""
+    """Known programs first, then every other environment that has a GPU framework.
+
+    With them comes every Python that the same walk came across.
+    """
     describer = Describer(variables, packs)
     recogniser = describer.recogniser
     discovery = find_interpreters(variables, extra_folders, signs=recogniser.signs())

@@ -88,7 +88,7 @@ def _cause(case: Case, experiment: Experiment) -> Cause:
         *(each.evidence for each in remedies),
         confirmation(experiment),
         confidence="proven" if is_proven else "likely",
-        severity=_severity(case, experiment, failures),
+        severity=_severity(case, failures),
     )
 
 
@@ -123,7 +123,7 @@ def _cured(case: Case, experiment: Experiment) -> list[TestResult]:
     return cured + [test for test in of_command if stops_any_model and test in case.cuda_failures]
 
 
-def _severity(case: Case, experiment: Experiment, failures: Sequence[TestResult]) -> Severity:
+def _severity(case: Case, failures: Sequence[TestResult]) -> Severity:
     """Our own kernels may need what the user's software, which passed, does not."""
     if not failures:
         return "warning"
@@ -164,7 +164,7 @@ def memory_limit(case: Case) -> Iterator[Cause]:
             "The limit on {what} is too low for CUDA",
             "CUDA reserves far more addresses than it ever fills, so this limit stops it while memory is "
             "free. The GPU and the driver are not at fault.",
-            raise_limit(name, None, limit, case),
+            raise_limit(name, None, limit),
             about=[name],
             what=_(LIMITS[name].title),
         )
