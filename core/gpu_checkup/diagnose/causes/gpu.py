@@ -116,16 +116,23 @@ def hidden(case: Case) -> Iterator[Cause]:
         return
     count = sum(not gpu.lost for gpu in case.facts.gpus)
     entries = [entry.strip() for entry in value.split(",")]
-    names_one = (
-        entries[0].isdecimal() and int(entries[0]) < max(1, count) and len(set(entries)) == len(entries)
-    )
-    if names_one or (not count and case.facts.driver.nvml.status == 0):
+    names_one = _is_a_gpu(case, entries[0], count) and len(set(entries)) == len(entries)
+    has_none_to_hide = not count and case.facts.driver.nvml.status in (0, errors.NVML_DRIVER_NOT_LOADED)
+    if names_one or has_none_to_hide:
         return
     evidence = (
         _('CUDA_VISIBLE_DEVICES is "{value}".', value=value),
         counted("The driver has {count} GPU.", "The driver has {count} GPUs.", count) if count else None,
     )
     yield evidenced(_hidden(case), failures, *evidence, confidence="proven" if count else "likely")
+
+
+def _is_a_gpu(case: Case, entry: str, count: int) -> bool:
+    """By its number, or by the beginning of its UUID."""
+    if entry.isdecimal():
+        return int(entry) < max(1, count)
+    uuids = filter(None, (known(gpu.uuid) for gpu in case.facts.gpus))
+    return entry.startswith("GPU-") and any(uuid.startswith(entry) for uuid in uuids)
 
 
 @reports(HIDDEN)
