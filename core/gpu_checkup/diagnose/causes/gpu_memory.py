@@ -28,6 +28,7 @@ BUSY = Kind("gpu-busy", "gpu", lambda case, seen: _busy("exclusive", 0), lies_in
 _NEARLY_FULL = 2**30  # less than a context and one test may need
 _OUTRIGHT = ("out-of-memory", "out-of-room")
 _LITTLE_FREE = 0.15
+_REFUSING = ("exclusive", "prohibited")
 _COULD_NOT_START = (
     "cublas-not-initialized",
     "cublas-internal-error",
@@ -75,8 +76,7 @@ def memory_tight(case: Case) -> Iterator[Cause]:
 def _short_of_memory(case: Case, could_not_start: list[TestResult]) -> Iterator[Cause]:
     no_memory = case.failing("no-memory")
     for gpu in case.facts.visible_gpus:
-        free = known(gpu.memory_free)
-        is_tight = free is not None and free < _NEARLY_FULL
+        free, is_tight = known(gpu.memory_free), _is_tight(gpu)
         failures = [
             test for test in no_memory + (could_not_start if is_tight else []) if test.gpu == gpu.cuda_index
         ]
@@ -89,6 +89,21 @@ def _short_of_memory(case: Case, could_not_start: list[TestResult]) -> Iterator[
                 if any(test.id == "driver.context" for test in failures)
                 else cause
             )
+
+
+def _is_tight(gpu: Gpu) -> bool:
+    free = known(gpu.memory_free)
+    return free is not None and free < _NEARLY_FULL
+
+
+def turned_away(case: Case) -> list[TestResult]:
+    """The failures that a sound GPU gives too, when it is as full or as reserved as theirs."""
+    full = [gpu.cuda_index for gpu in case.facts.visible_gpus if _is_tight(gpu)]
+    reserved = [gpu.cuda_index for gpu in case.facts.visible_gpus if gpu.compute_mode in _REFUSING]
+    return [
+        *(test for test in case.failing("no-memory") if test.gpu in full),
+        *(test for test in case.failing("busy") if test.gpu in reserved),
+    ]
 
 
 def _with_all_on(case: Case, gpu: Gpu, cause: Cause) -> Cause:
@@ -142,6 +157,6 @@ def _busy(mode: str, index: int | None) -> Finding:
 def busy(case: Case) -> Iterator[Cause]:
     for gpu in case.facts.visible_gpus:
         refused = [test for test in case.failing("busy") if test.gpu == gpu.cuda_index]
-        if refused and gpu.compute_mode in ("exclusive", "prohibited"):
+        if refused and gpu.compute_mode in _REFUSING:
             finding = _busy(str(gpu.compute_mode), gpu.nvml_index)
             yield _with_all_on(case, gpu, evidenced(finding, refused, *_memory_lines(gpu)))

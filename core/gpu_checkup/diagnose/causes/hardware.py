@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from gpu_checkup.compat import errors
 from gpu_checkup.diagnose.case import Case
+from gpu_checkup.diagnose.causes.gpu_memory import turned_away
 from gpu_checkup.diagnose.evidence import evidenced, gpu_label
 from gpu_checkup.diagnose.kind import Cause, Kind, fix, reports
 from gpu_checkup.model.finding import Finding
 from gpu_checkup.model.gpu import Gpu
+from gpu_checkup.model.results import TestResult
 from gpu_checkup.model.unknown import known
 from gpu_checkup.words import _, counted
 
@@ -39,7 +41,7 @@ def hardware(case: Case) -> Iterator[Cause]:
     if not evidence and not telling:
         return
     # A fault that breaks the driver's own tests explains the rest; an old error count explains nothing.
-    broken = {test.gpu for test in case.failures if test.group == "driver" or test in telling}
+    broken = {test.gpu for test in (*_failures_of_the_driver(case), *telling)}
     failures = [
         test
         for test in case.failures
@@ -52,6 +54,11 @@ def hardware(case: Case) -> Iterator[Cause]:
         confidence="proven" if signs else "likely",
         severity="error" if failures else "warning",
     )
+
+
+def _failures_of_the_driver(case: Case) -> list[TestResult]:
+    ordinary = turned_away(case)
+    return [test for test in case.failures if test.group == "driver" and test not in ordinary]
 
 
 def _signs_of_fault(gpu: Gpu) -> Iterator[str]:
@@ -67,8 +74,7 @@ def _signs_of_fault(gpu: Gpu) -> Iterator[str]:
 def _reported_by_the_system(case: Case) -> Iterator[str]:
     if case.facts.driver.nvml.status == errors.NVML_GPU_IS_LOST:
         yield _("The driver has lost contact with the GPU.")
-    driver_failed = any(test.group == "driver" for test in case.failures)
-    codes = _FAULT_XIDS | _SUSPECT_XIDS if driver_failed else _FAULT_XIDS
+    codes = _FAULT_XIDS | _SUSPECT_XIDS if _failures_of_the_driver(case) else _FAULT_XIDS
     # A container can read what the host logged about other people's GPUs.
     ours = [address for gpu in case.facts.gpus if case.system.container and (address := known(gpu.address))]
     for xid in known(case.facts.kernel.xids) or ():
