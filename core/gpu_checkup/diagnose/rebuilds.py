@@ -92,11 +92,13 @@ def reinstall(case: Case, distribution: str) -> Fix:
     return Fix(summary, actions=(Install((requirement,), index, reinstall=True),))
 
 
-def built_here(summary: str, record: PackageRecord) -> Fix:
+def built_here(summary: str, record: PackageRecord, is_installed: bool = True) -> Fix:
     """Installs a package of which PyPI has only the source."""
     assert record.source_build
     build = SourceBuild(tuple(record.source_build.config_settings.items()), record.source_build.isolated)
-    install = Install((record.install_name,), replaces=(record.install_name,), build=build)
+    install = Install(
+        (record.install_name,), replaces=(record.install_name,) if is_installed else (), build=build
+    )
     return Fix(summary, note=_(record.source_build.note), actions=(install,))
 
 

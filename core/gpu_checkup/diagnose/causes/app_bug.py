@@ -87,6 +87,8 @@ _MISTAKES = {
 
 def _gpu_numbers(case: Case) -> tuple[Fix, ...]:
     """Where the variable hides a GPU, the program may be right."""
+    if "SLURM_JOB_ID" in case.system.variables:  # removing the variable would take other people's GPUs
+        return ()
     gpus, seen = case.facts.gpus, case.facts.visible_gpus
     if "CUDA_VISIBLE_DEVICES" not in case.system.variables or (seen and len(seen) == len(gpus)):
         return ()

@@ -163,7 +163,7 @@ def _not_on_windows(case: Case, consumer: Consumer | None) -> Finding:
     title = case.title_of(consumer)
     return PLATFORM.finding(
         "{title} cannot use the GPU on Windows",
-        "Its makers publish no CUDA build of this {title} for Windows itself. It does work in WSL 2, on the "
+        "Its makers publish no CUDA build of this release for Windows itself. It does work in WSL 2, on the "
         "same computer.",
         fix(
             "Use it inside WSL 2",

@@ -10,7 +10,7 @@ from gpu_checkup.diagnose.case import Case
 from gpu_checkup.diagnose.causes.add_ons import do_without, package_named
 from gpu_checkup.diagnose.causes.package_mismatch import matching_fixes
 from gpu_checkup.diagnose.kind import Kind, Suspicion, fix
-from gpu_checkup.diagnose.rebuilds import other_builds
+from gpu_checkup.diagnose.rebuilds import built_here, other_builds
 from gpu_checkup.model.actions import Install, Run
 from gpu_checkup.model.finding import Finding, Fix
 from gpu_checkup.model.library import Consumer
@@ -103,6 +103,8 @@ def _beside_torch(case: Case, package: str, is_torch_known: bool) -> Iterator[Fi
     record = records()[package]
     if record.mend == "rebuild" and case.system.os == "windows":
         yield _ready_made(package)
+    elif record.mend == "rebuild":
+        yield built_here(_("Install {package}", package=package), record, is_installed=False)
     elif is_torch_known or record.mend != "from-torch-index":
         yield from matching_fixes(case, package, record)[:1]
     else:  # the newest would bring its own torch, which on Windows has no CUDA

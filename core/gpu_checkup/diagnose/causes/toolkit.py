@@ -117,6 +117,9 @@ def _unknown_architecture(case: Case, seen: Suspicion) -> Finding:
     first, last = (first_toolkit(capability), last_toolkit(capability)) if capability else (None, None)
     if last or (capability and capability < (5, 0)):
         own = ";".join(map(dotted, case.capabilities))
+        is_before_the_gpu = last and any(
+            each and last < each for each in map(first_toolkit, case.capabilities)
+        )
         return TOOLKIT.finding(
             "The build asks for a GPU generation that this CUDA Toolkit has dropped",
             "nvcc compiles for a list of GPUs, and refuses any that it no longer supports.",
@@ -125,7 +128,7 @@ def _unknown_architecture(case: Case, seen: Suspicion) -> Finding:
                 *([SetVariable("TORCH_CUDA_ARCH_LIST", own)] if own and "torch" in case.packages else []),
                 note="The list is in the -gencode flags, CMAKE_CUDA_ARCHITECTURES or TORCH_CUDA_ARCH_LIST.",
             ),
-            _install_toolkit(case, dotted(last) if last else None),
+            *() if is_before_the_gpu else (_install_toolkit(case, dotted(last) if last else None),),
         )
     return TOOLKIT.finding(
         "The CUDA Toolkit is older than this GPU",
