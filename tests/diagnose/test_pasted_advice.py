@@ -30,6 +30,13 @@ def check(finding, said, unsaid):
         (WINDOWS, "xformers", "from the index that torch came from", "pip install"),
         (LINUX, "torchvision", "in one command, from one index", "pip install"),
         (LINUX, "vllm", "pip install vllm", "Build and install"),
+        (LINUX, "bitsandbytes", "pip install bitsandbytes", "torch=="),
+        (LINUX + TORCH, "bitsandbytes", "pip install bitsandbytes==", "torch=="),
+        (LINUX, "onnxruntime", "onnxruntime-gpu[cuda,cudnn]", "Build and install"),
+        (LINUX + TORCH, "llama_cpp", "-DGGML_CUDA=on", "--no-deps"),
+        (LINUX, "faiss", "gpu-checkup advise faiss", "pip install"),
+        (LINUX, "paddle", "gpu-checkup advise paddle", "pip install"),
+        (LINUX, "cudf", "gpu-checkup advise cudf", "pip install"),
     ],
 )
 def test_missing_package_is_installed_without_harm_to_torch(setting, module, said, unsaid):
@@ -83,6 +90,30 @@ def test_pascal_is_dropped_by_nvcc_13_and_built_by_12_9():
 def test_conda_is_asked_to_update_only_its_own_cxx_runtime(folder, is_condas):
     text = f"{folder}/libstdc++.so.6: version `GLIBCXX_3.4.30' not found"
     assert ("conda install" in advice(first(text, "cxx-runtime"))) == is_condas
+
+
+@pytest.mark.parametrize(("setting", "is_advised"), [(LINUX, False), (WINDOWS, True)])
+def test_visual_cxx_is_suggested_only_on_windows(setting, is_advised):
+    found = findings(f"{setting}Cannot dlopen some GPU libraries.")
+    assert any("winget" in advice(each) for each in found) == is_advised
+
+
+@pytest.mark.parametrize(
+    ("installed", "message"),
+    [
+        (["faiss-cpu", "faiss-gpu-cu12"], "AttributeError: module 'faiss' has no attribute 'GpuIndexFlatL2'"),
+        (["nvidia-nccl-cu12", "nvidia-nccl-cu13"], "libtorch_cuda.so: undefined symbol: ncclCommResume"),
+    ],
+)
+def test_overlap_is_of_the_packages_that_the_message_concerns(installed, message):
+    listing = "".join(f"{name}==1.9.0\n" for name in ("numpy", *installed))
+    overlaps = [each.subjects for each in findings(LINUX + listing + message) if each.id == "package-overlap"]
+    assert overlaps == [tuple(installed)]
+
+
+def test_onnx_runtime_gets_its_libraries_for_a_cuda_that_any_recent_driver_runs():
+    finding = first(f"{LINUX}[W:onnxruntime] Failed to create CUDAExecutionProvider.", "library-missing")
+    assert "for CUDA 12" in finding.fixes[0].summary
 
 
 def test_separate_download_is_suggested_only_for_a_program_without_python():

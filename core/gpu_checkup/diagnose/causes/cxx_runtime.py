@@ -40,7 +40,11 @@ def _from_text(case: Case, seen: Suspicion) -> Finding:
             return runtime_finding(case, "msvcp140.dll", r"C:\Windows\System32\msvcp140.dll")
         case "openmp":
             return runtime_finding(case, "libomp140.x86_64.dll")
-    return runtime_finding(case, next(filter(is_cxx_runtime, seen.names), "msvcp140.dll"))
+    pasted = case.facts.pasted
+    is_linux = case.system.os == "linux" and (not pasted or pasted.states_os or pasted.checked_here)
+    is_from_windows = any("winerror" in each.line.lower() for each in seen.symptoms)
+    likeliest = "libstdc++.so.6" if is_linux and not is_from_windows else "msvcp140.dll"
+    return runtime_finding(case, next(filter(is_cxx_runtime, seen.names), likeliest))
 
 
 def runtime_finding(

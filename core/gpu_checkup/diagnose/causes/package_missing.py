@@ -85,8 +85,15 @@ def _installing(case: Case, package: str) -> Iterator[Fix]:
         yield fix("Install the Triton that goes with this torch", Install((pin, "triton")))
     elif record and record.built_for == "torch" and record.mend != "own-torch":
         yield from _beside_torch(case, package, bool(release))
-    elif record and (record.kind == "framework" or package in advisable()):
+    elif record and record.source_build:
+        yield built_here(_("Build it on this computer, with CUDA"), record, is_installed=False)
+    # For an extension, the adviser would bring a torch of its choice in place of one that it cannot see.
+    elif record and (record.kind == "framework" or (torch and package in advisable())):
         yield from other_builds(case, Consumer(package))
+    elif record and (
+        record.variants or package not in record.distributions
+    ):  # it goes by other names on PyPI
+        yield fix("See which build fits with `gpu-checkup advise {package}`", package=package)
     elif record or package in _DISTRIBUTIONS:
         yield fix("Install {package}", Install((_DISTRIBUTIONS.get(package, package),)), package=package)
     else:
