@@ -112,3 +112,8 @@ def test_need_that_is_marked_for_one_system_counts_only_there():
     facts = needing(packages=("triton-windows; sys_platform == 'win32'",))
     assert named(facts) == []
     only(changed(facts, system=WINDOWS), "program-needs-more")
+
+
+def test_newest_bitsandbytes_is_advised_with_torch_held_in_place():
+    text = "torch==2.6.0\nlibbitsandbytes_cuda124.so not found\nCUDA Setup failed despite GPU being"
+    assert "--upgrade torch==2.6.0 bitsandbytes" in advice(first(text, "package-mismatch"))

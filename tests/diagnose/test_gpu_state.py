@@ -175,3 +175,8 @@ def test_driver_is_replaced_for_a_wrong_result_but_not_for_an_unsearched_failure
     wrong = failed("driver.kernel", "The sums differ.", error="WRONG_RESULT")
     assert wording(only(with_tests(healthy(), wrong), "test-failed").fixes[0]).startswith("Restart")
     assert "Restart" not in advice(only(failing("driver.kernel", "Odd."), "test-failed"))
+
+
+def test_nccls_cuda_error_is_its_own_where_nothing_else_is_wrong():
+    facts = with_tests(two_gpus(), *COPIES, NCCL_CUDA_ERROR)
+    assert only(facts, "multi-gpu-communication").title == "NCCL does not work"

@@ -167,3 +167,8 @@ def test_overlap_that_the_gpu_edition_won_and_no_framework_uses_is_only_mentione
         "package-overlap",
         "info",
     )
+
+
+def test_damage_to_another_package_does_not_hide_a_cpu_build():
+    facts = cpu_torch({"nvidia-cublas": "13.1.0.3"}, python__damage=CUT_CUBLAS)
+    assert named(facts) == ["cpu-only-build, error", "install-damaged, warning"]

@@ -38,7 +38,7 @@ def test_two_settings_that_break_it_together_get_one_fix():
     assert finding.title.endswith("break it")
     (fix,) = finding.fixes
     assert fix.commands == ("unset CUDA_FORCE_PTX_JIT", "unset CUDA_DISABLE_PTX_JIT")
-    assert fix.note
+    assert "~/.bashrc" in fix.note
 
 
 def test_what_cured_the_command_comes_before_what_cured_our_test():
