@@ -115,5 +115,6 @@ def test_need_that_is_marked_for_one_system_counts_only_there():
 
 
 def test_newest_bitsandbytes_is_advised_with_torch_held_in_place():
-    text = "torch==2.6.0\nlibbitsandbytes_cuda124.so not found\nCUDA Setup failed despite GPU being"
+    failure = "CUDA Setup failed despite GPU being available."
+    text = f"torch==2.6.0\nlibbitsandbytes_cuda124.so not found\n{failure}"
     assert "--upgrade torch==2.6.0 bitsandbytes" in advice(first(text, "package-mismatch"))

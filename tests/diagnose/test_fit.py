@@ -9,7 +9,7 @@ from gpu_checkup.model.results import Run
 from gpu_checkup.model.unknown import NOT_RECORDED
 from tests.diagnose.cases import libraries, variants
 from tests.diagnose.cases.failing_tests import only_ptx, with_second_gpu
-from tests.diagnose.cases.installs import ERROR_35, code, cpu_torch
+from tests.diagnose.cases.installs import ERROR_35, code, cpu_torch, package
 from tests.diagnose.cases.packages import JAX, cpu, driver, jax_packages, with_packages, with_torch
 from tests.diagnose.cases.settings import NO_KERNEL, watched
 from tests.diagnose.reading import advice, evidence, findings, first, named, only, wording
@@ -158,3 +158,13 @@ def test_switch_of_a_framework_does_not_explain_an_import_that_fails():
     tests = (failed("jax.import", "ValueError: odd", None),)
     facts = with_packages(jax_packages("0.9.0"), JAX, tests=tests, system__variables={"JAX_PLATFORMS": "cpu"})
     assert named(facts) == ["test-failed, error", "gpu-hidden, warning"]
+
+
+def test_jetson_orin_runs_a_graphics_cards_code_only_from_cuda_13_2():
+    assert named(with_torch("2.14.1+cu132", gpu=(8, 7))) == []
+    only(with_torch("2.14.1+cu130", gpu=(8, 7)), "gpu-too-new-for-build")
+
+
+def test_torchs_cuda_does_not_vouch_for_another_packages_code_on_an_orin():
+    facts = with_torch("2.14.1+cu132", {"sim": "1.0"}, package("sim", "sm_80"), gpu=(8, 7))
+    assert only(facts, "gpu-too-new-for-build", "warning").subjects == ("sim",)

@@ -111,6 +111,20 @@ def test_overlap_is_of_the_packages_that_the_message_concerns(installed, message
     assert overlaps == [tuple(installed)]
 
 
+@pytest.mark.parametrize(
+    ("text", "suspects"),
+    [
+        (
+            "faiss-gpu-cu12==1.9.0\nmodule 'faiss' has no attribute 'GpuIndexFlatL2'",
+            ("faiss-cpu", "faiss-gpu-cu12"),
+        ),
+        ("libtorch_cuda.so: undefined symbol: ncclCommResume", ("nvidia-nccl-cu12", "nvidia-nccl-cu13")),
+    ],
+)
+def test_overlap_is_suspected_where_the_text_does_not_list_both(text, suspects):
+    assert [each.subjects for each in findings(LINUX + text) if each.id == "package-overlap"] == [suspects]
+
+
 def test_onnx_runtime_gets_its_libraries_for_a_cuda_that_any_recent_driver_runs():
     finding = first(f"{LINUX}[W:onnxruntime] Failed to create CUDAExecutionProvider.", "library-missing")
     assert "for CUDA 12" in finding.fixes[0].summary
