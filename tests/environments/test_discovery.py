@@ -12,6 +12,7 @@ import pytest
 from gpu_checkup.collect.discovery.search import find_interpreters
 from gpu_checkup.collect.discovery.walk import Budget
 from gpu_checkup.collect.python.layout import read_layout
+from gpu_checkup.compat.applications import applications
 from tests.support.environments import Environment
 from tests.support.product import run
 
@@ -127,6 +128,7 @@ def test_depth_limit(envs, home):
 def test_a_folder_that_never_answers(home, monkeypatch):
     released = threading.Event()
     monkeypatch.chdir(home)
+    applications()  # our own records are listed too, on first use
     monkeypatch.setattr(os, "scandir", lambda folder: released.wait() and open(home / "gone"))  # noqa: SIM115
     try:
         search = find_interpreters({"HOME": str(home)}, budget=Budget(seconds=0.05)).search
