@@ -60,6 +60,26 @@ def real_path(path: str) -> str:
         return path
 
 
+def current_folder() -> str | None:
+    with suppress(OSError):  # it was deleted
+        return os.getcwd()
+    return None
+
+
+def folders_from(path: str, count: int = sys.maxsize) -> list[str]:
+    """It, and that many above it."""
+    folders = [path]
+    while len(folders) <= count and (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
+def changed_at(path: str) -> float:
+    with suppress(OSError, ValueError):
+        return os.path.getmtime(path)
+    return 0
+
+
 def names_in(folder: str) -> list[str]:
     try:
         return sorted(os.listdir(folder))

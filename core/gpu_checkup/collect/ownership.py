@@ -3,10 +3,10 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from gpu_checkup.collect.files import real_path
+from gpu_checkup.collect.files import folders_from, real_path
 
 
 class Exposure(NamedTuple):
@@ -18,14 +18,9 @@ class Exposure(NamedTuple):
 def first_exposure(paths: Iterable[str]) -> Exposure | None:
     """Whoever controls a folder can replace what is in it, so the folders above each path count too."""
     given = dict.fromkeys(each for path in paths for each in (path, real_path(path)))
-    above = dict.fromkeys(folder for path in given for folder in _folders_above(path) if folder not in given)
+    above = dict.fromkeys(folder for path in given for folder in folders_from(path) if folder not in given)
     exposures = (_exposure(path, is_above=path in above) for path in (*given, *above))
     return next(filter(None, exposures), None)
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while (folder := os.path.dirname(path)) != path:
-        yield (path := folder)
 
 
 if sys.platform == "win32":

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from gpu_checkup.collect.discovery.known import folders_from
 from gpu_checkup.collect.discovery.search import active_from_files
-from gpu_checkup.collect.files import absolute_path, real_path
+from gpu_checkup.collect.files import absolute_path, folders_from, real_path
 from gpu_checkup.collect.programs.description import Describer
 from gpu_checkup.collect.programs.logs import latest_log
 from gpu_checkup.collect.python.environment import installed_frameworks, read_python

@@ -1,19 +1,17 @@
 """A verdict for every Python environment, from its files. None of them is run."""
 
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
 
-from gpu_checkup.collect.discovery.labels import label_of
+from gpu_checkup.collect.discovery.labels import is_for_gpu, label_of
 from gpu_checkup.collect.discovery.search import Search, find_interpreters
-from gpu_checkup.collect.files import matching, text_or_empty
+from gpu_checkup.collect.files import changed_at, matching, text_or_empty
 from gpu_checkup.collect.python.environment import installed_frameworks, read_python
-from gpu_checkup.compat.packages import is_gpu_related, matching_names
+from gpu_checkup.compat.packages import is_gpu_related
 from gpu_checkup.compat.tables import tables_date
 from gpu_checkup.diagnose.report import find_causes
 from gpu_checkup.engine.files import Depth, facts_from_files
@@ -65,7 +63,7 @@ def survey(
         discovery = find_interpreters(variables, extra_folders)
         found = [(read_python(each.python, variables), each.source) for each in discovery.interpreters]
         judge = _Judge(asking.result(), variables)
-    found.sort(key=lambda each: (_precedence(each[1]), not _is_for_gpu(each[0]), -_changed_at(each[0])))
+    found.sort(key=lambda each: (_precedence(each[1]), not is_for_gpu(each[0]), -_changed_at(each[0])))
     entries = []
     for python, source in found:
         entries.append(judge.entry(python, source))
@@ -141,18 +139,6 @@ def _precedence(source: str) -> int:
     return {"active": 0, "remembered": 1}.get(source, 2)
 
 
-def _is_for_gpu(python: PythonEnvironment) -> bool:
-    """Numba and the CPU build of ONNX Runtime come along with much that never uses a GPU."""
-    return any(
-        matching_names((*each.gpu_distributions, *each.wanted_with, "nvidia-*", "cuda-*"), python.packages)
-        or not (each.gpu_distributions or each.often_a_bystander)
-        for each in installed_frameworks(python)
-    )
-
-
 def _changed_at(python: PythonEnvironment) -> float:
     """Installing or removing a package changes its site folder."""
-    for folder in python.site_folders[:1]:
-        with suppress(OSError):
-            return os.path.getmtime(folder)
-    return 0
+    return changed_at(python.site_folders[0]) if python.site_folders else 0

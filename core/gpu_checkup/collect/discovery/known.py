@@ -2,10 +2,9 @@
 
 import json
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 
-from gpu_checkup.collect.discovery.places import home_folder
+from gpu_checkup.collect.discovery.places import user_folders
 from gpu_checkup.collect.files import matching, text_or_empty
 from gpu_checkup.compat.applications import applications
 from gpu_checkup.compat.packages import Layout, Manager, PackageRecord
@@ -17,19 +16,10 @@ def paths_under(folder: str, patterns: Iterable[str], variables: Mapping[str, st
     for pattern in patterns:
         base, _, rest = pattern.partition("/")
         is_elsewhere = base.startswith("{")
-        found += matching(_base(base, variables), rest) if is_elsewhere else matching(folder, pattern)
+        found += (
+            matching(user_folders(variables)[base[1:-1]], rest) if is_elsewhere else matching(folder, pattern)
+        )
     return found
-
-
-def _base(name: str, variables: Mapping[str, str]) -> str:
-    home = home_folder(variables)
-    if sys.platform == "win32":
-        config = variables.get("APPDATA") or os.path.join(home, "AppData", "Roaming")
-        local = variables.get("LOCALAPPDATA") or os.path.join(home, "AppData", "Local")
-    else:
-        config = variables.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")
-        local = variables.get("XDG_DATA_HOME") or os.path.join(home, ".local", "share")
-    return {"{home}": home, "{config}": config, "{local}": local}[name]
 
 
 def usual_folders(part: Layout | Manager, variables: Mapping[str, str]) -> list[str]:
@@ -60,11 +50,3 @@ def known_folders(variables: Mapping[str, str]) -> list[str]:
     layouts = (layout for record in applications().values() for layout in record.program.layouts)
     own = (folder for layout in layouts if not layout.binaries for folder in usual_folders(layout, variables))
     return [*own, *managed_installs(variables)]
-
-
-def folders_from(path: str, count: int) -> list[str]:
-    """It, and that many above it."""
-    folders = [path]
-    while len(folders) <= count and (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
-    return folders

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping
 
 from gpu_checkup.collect.discovery.walk import Start
-from gpu_checkup.collect.files import matching, names_in, settings_in, text_or_empty
+from gpu_checkup.collect.files import folders_from, matching, names_in, settings_in, text_or_empty
 from gpu_checkup.collect.python.layout import ENVIRONMENT_FOLDERS
 
 _CONDA_ROOTS = ("*[Cc]onda*", "[Mm]iniforge*", "[Mm]ambaforge*", "micromamba", "mamba")
@@ -24,6 +24,19 @@ def home_folder(variables: Mapping[str, str]) -> str:
     return variables.get("USERPROFILE" if sys.platform == "win32" else "HOME") or os.path.expanduser("~")
 
 
+def user_folders(variables: Mapping[str, str]) -> dict[str, str]:
+    """Where this OS has programs keep their things."""
+    home = home_folder(variables)
+    if sys.platform == "win32":
+        config = data = variables.get("APPDATA") or os.path.join(home, "AppData", "Roaming")
+        cache = local = variables.get("LOCALAPPDATA") or os.path.join(home, "AppData", "Local")
+    else:
+        config = variables.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")
+        data = local = variables.get("XDG_DATA_HOME") or os.path.join(home, ".local", "share")
+        cache = variables.get("XDG_CACHE_HOME") or os.path.join(home, ".cache")
+    return {"home": home, "config": config, "data": data, "local": local, "cache": cache}
+
+
 def pyenv_root(variables: Mapping[str, str]) -> str:
     default = os.path.join(".pyenv", "pyenv-win") if sys.platform == "win32" else ".pyenv"
     return variables.get("PYENV_ROOT") or os.path.join(home_folder(variables), default)
@@ -32,13 +45,7 @@ def pyenv_root(variables: Mapping[str, str]) -> str:
 def managed_environments(variables: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """(folder that may be an environment, the manager that would keep one there)."""
     yield from ((prefix, "conda") for prefix in _conda_environments(variables))
-    home = home_folder(variables)
-    if sys.platform == "win32":
-        data = variables.get("APPDATA") or os.path.join(home, "AppData", "Roaming")
-        cache = local = variables.get("LOCALAPPDATA") or os.path.join(home, "AppData", "Local")
-    else:
-        data = local = variables.get("XDG_DATA_HOME") or os.path.join(home, ".local", "share")
-        cache = variables.get("XDG_CACHE_HOME") or os.path.join(home, ".cache")
+    home, data, local, cache = map(user_folders(variables).get, ("home", "data", "local", "cache"))
     for manager, base, pattern in (
         ("uv", variables.get("UV_TOOL_DIR"), "*"),
         ("uv", variables.get("UV_PYTHON_INSTALL_DIR"), "*"),
@@ -94,15 +101,12 @@ def _expanded(path: str, variables: Mapping[str, str]) -> str:
     return home_folder(variables) + path[1:] if re.match(r"~([\\/]|$)", path) else path
 
 
-def environments_above(folder: str) -> Iterator[str]:
+def environments_above(start: str) -> Iterator[str]:
     """Those of the project that the folder is in, nearest first."""
-    while True:
+    for folder in folders_from(start):
         yield from (os.path.join(folder, *name.split("/")) for name in ENVIRONMENT_FOLDERS)
         if os.path.isfile(os.path.join(folder, "pyvenv.cfg")):
             yield folder
-        if os.path.dirname(folder) == folder:
-            return
-        folder = os.path.dirname(folder)
 
 
 def _localised_folders(variables: Mapping[str, str]) -> list[str]:

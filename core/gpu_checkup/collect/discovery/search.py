@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 
 from msgspec import Struct
 
@@ -16,7 +15,16 @@ from gpu_checkup.collect.discovery.places import (
     usual_starts,
 )
 from gpu_checkup.collect.discovery.walk import Budget, Limit, Start, Walk
-from gpu_checkup.collect.files import absolute_path, matching, names_in, read_bytes, real_path, text_or_empty
+from gpu_checkup.collect.files import (
+    absolute_path,
+    current_folder,
+    folders_from,
+    matching,
+    names_in,
+    read_bytes,
+    real_path,
+    text_or_empty,
+)
 from gpu_checkup.collect.python.layout import active_interpreter, environment_identity, interpreter_in
 from gpu_checkup.compat.versions import numbers
 from gpu_checkup.errors import InputError
@@ -54,7 +62,7 @@ def find_interpreters(
 ) -> Discovery:
     """The active one first, then remembered ones. `extra_folders` are searched before the usual ones."""
     budget = budget or Budget()
-    current = _current_folder()
+    current = current_folder()
     walk = Walk(budget, signs)
     searched = walk.environments(
         [Start(_existing_folder(folder), budget.depth) for folder in extra_folders],
@@ -100,12 +108,10 @@ def active_from_files(variables: Mapping[str, str]) -> str | None:
 
 
 def _pyenv_version(root: str, variables: Mapping[str, str]) -> str:
-    chosen = variables.get("PYENV_VERSION", "")
-    folder = _current_folder()
-    while folder and not chosen:
-        chosen = text_or_empty(os.path.join(folder, ".python-version"))
-        folder = os.path.dirname(folder) if os.path.dirname(folder) != folder else None
-    chosen = chosen or text_or_empty(os.path.join(root, "version"))
+    current = current_folder()
+    files = [os.path.join(folder, ".python-version") for folder in folders_from(current)] if current else []
+    texts = map(text_or_empty, [*files, os.path.join(root, "version")])
+    chosen = variables.get("PYENV_VERSION") or next(filter(None, texts), "")
     return next(iter(re.findall(r"[^\s:]+", re.sub("#.*", "", chosen))), "system")
 
 
@@ -164,9 +170,3 @@ def _existing_folder(given: str) -> str:
     if not os.path.isdir(folder):
         raise InputError(_("{path} is not a folder.", path=given or _("An empty path")))
     return absolute_path(folder)
-
-
-def _current_folder() -> str | None:
-    with suppress(OSError):  # it was deleted
-        return os.getcwd()
-    return None

@@ -10,7 +10,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from gpu_checkup.collect.files import matching, text_or_empty
+from gpu_checkup.collect.files import folders_from, matching, text_or_empty
 from gpu_checkup.collect.python.packages import metadata_folders
 from gpu_checkup.compat.libraries import DRIVER_COMPONENTS, family_of, name_version
 from gpu_checkup.compat.windows_driver import nvidia_driver_version
@@ -110,10 +110,7 @@ class Records:
 
 
 def _ancestors(path: str) -> list[str]:
-    folders = [os.path.dirname(path)]
-    while len(folders) < _DEEPEST_IN_PACKAGE and os.path.dirname(folders[-1]) != folders[-1]:
-        folders.append(os.path.dirname(folders[-1]))
-    return folders
+    return folders_from(path, _DEEPEST_IN_PACKAGE)[1:]
 
 
 def _driver_owner(path: str) -> Owner:

@@ -4,18 +4,16 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from fnmatch import fnmatch
 
 from msgspec.structs import replace
 
 from gpu_checkup.collect.discovery.known import managers, paths_under, usual_folders
 from gpu_checkup.collect.discovery.labels import name_of
-from gpu_checkup.collect.files import matching, read_bytes, real_path
+from gpu_checkup.collect.files import changed_at, matching, read_bytes, real_path
 from gpu_checkup.collect.programs.interpreters import (
     INTERPRETER,
     path_from,
-    prefix_of,
     python_called,
     python_in,
     python_of_launcher,
@@ -25,6 +23,7 @@ from gpu_checkup.collect.programs.launchers import Script, is_for_this_os, is_sc
 from gpu_checkup.collect.programs.recognition import Match, Recogniser, manager_of
 from gpu_checkup.collect.programs.shipped import has_binaries_outside
 from gpu_checkup.collect.python.environment import installed_frameworks, read_python
+from gpu_checkup.collect.python.layout import prefix_of
 from gpu_checkup.compat.applications import names_of
 from gpu_checkup.compat.packages import PackageRecord
 from gpu_checkup.compat.variables import is_allowed_variable
@@ -202,9 +201,3 @@ def _python_beside(command: str) -> str | None:
         matching(prefix, each) for each in ("pyvenv.cfg", "conda-meta")
     )
     return python_in(prefix) if is_environment else None
-
-
-def changed_at(path: str) -> float:
-    with suppress(OSError, ValueError):
-        return os.path.getmtime(path)
-    return 0

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from gpu_checkup.collect.discovery.places import managed_environments
 from gpu_checkup.collect.programs.launchers import Script
-from gpu_checkup.collect.python.layout import ENVIRONMENT_FOLDERS, interpreter_in
+from gpu_checkup.collect.python.layout import ENVIRONMENT_FOLDERS, interpreter_in, prefix_of
 from gpu_checkup.compat.applications import plain_name
 
 INTERPRETER = re.compile(r"(python|pypy)[\d.]*[tw]?(\.exe)?", re.IGNORECASE)
@@ -17,11 +17,6 @@ def python_in(environment: str) -> str | None:
     """Also one for the other OS, whose files can still be read."""
     paths = (os.path.join(environment, *name.split("/")) for name in _ANY_OS)
     return interpreter_in(environment) or next(filter(os.path.lexists, paths), None)
-
-
-def prefix_of(python: str) -> str:
-    folder = os.path.dirname(python)
-    return os.path.dirname(folder) if os.path.basename(folder) in ("bin", "Scripts") else folder
 
 
 def python_under(folder: str, names: Iterable[str] = ()) -> str | None:

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 
-from gpu_checkup.collect.programs.description import changed_at
+from gpu_checkup.collect.files import changed_at
 from gpu_checkup.compat.applications import applications
 from gpu_checkup.model.program import Program
 from gpu_checkup.model.target import PythonEnvironment

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 from typing import NamedTuple
 
-from gpu_checkup.collect.discovery.known import folders_from, managers
-from gpu_checkup.collect.files import matching, names_in, real_path, text_or_empty
+from gpu_checkup.collect.discovery.known import managers
+from gpu_checkup.collect.files import folders_from, matching, names_in, real_path, text_or_empty
 from gpu_checkup.compat.applications import applications, plain_name
 from gpu_checkup.compat.packages import Layout, PackageRecord
 from gpu_checkup.compat.packs import PACK_NAME, read_pack

@@ -10,9 +10,9 @@ from gpu_checkup.collect.discovery.places import managed_environments
 from gpu_checkup.collect.discovery.search import Discovery, command_folders, find_interpreters
 from gpu_checkup.collect.files import names_in, real_path
 from gpu_checkup.collect.programs.description import Describer
-from gpu_checkup.collect.programs.interpreters import prefix_of
 from gpu_checkup.collect.programs.packed import packed_names
 from gpu_checkup.collect.python.environment import read_python
+from gpu_checkup.collect.python.layout import prefix_of
 from gpu_checkup.compat.applications import applications
 from gpu_checkup.compat.packages import PackageRecord
 from gpu_checkup.model.program import Program

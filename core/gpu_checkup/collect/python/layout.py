@@ -95,7 +95,7 @@ def missing_base(python: str) -> str | None:
     """The interpreter that a venv was made from, if that is gone."""
     if not python.lower().endswith(".exe"):
         return None if os.path.exists(python) else real_path(python)
-    home = settings_in(text_or_empty(os.path.join(_prefix_of(python), "pyvenv.cfg"))).get("home")
+    home = settings_in(text_or_empty(os.path.join(prefix_of(python), "pyvenv.cfg"))).get("home")
     # The Store's folders are closed to other programs.
     return home if home and not _STORE_PACKAGE.search(home) and not matching(home, "python*.exe") else None
 
@@ -109,7 +109,7 @@ def read_layout(python: str, variables: Mapping[str, str]) -> Layout:
     kind, project = _kind(prefix, settings)
     shares_base = settings.get("include-system-site-packages", "").lower() == "true"
     if shares_base and "home" in settings:
-        base = _prefix_of(os.path.join(real_path(settings["home"]), "python"))  # /bin is a link
+        base = prefix_of(os.path.join(real_path(settings["home"]), "python"))  # /bin is a link
         folders += _site_folders(base, os.path.join(base, os.path.relpath(library, prefix)))
     if kind != "embedded" and (shares_base or not settings) and not variables.get("PYTHONNOUSERSITE"):
         # The user's own folder comes after a venv's, but before an installation's.
@@ -131,12 +131,12 @@ def read_layout(python: str, variables: Mapping[str, str]) -> Layout:
 
 
 def _environment_prefix(python: str) -> str:
-    prefix = _prefix_of(python)
+    prefix = prefix_of(python)
     is_venv = os.path.exists(os.path.join(prefix, "pyvenv.cfg"))
-    return prefix if is_venv else _prefix_of(real_path(python))
+    return prefix if is_venv else prefix_of(real_path(python))
 
 
-def _prefix_of(python: str) -> str:
+def prefix_of(python: str) -> str:
     folder = os.path.dirname(python)
     return os.path.dirname(folder) if os.path.basename(folder) in ("bin", "Scripts") else folder
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from gpu_checkup.collect.files import current_folder
 from gpu_checkup.compat.limits import LIMITS, MEMORY_LIMITS
 from gpu_checkup.compat.variables import CACHES, is_allowed_variable
 from gpu_checkup.engine.experiments.entries import entries_of, option_name
@@ -183,15 +184,8 @@ def _places(scene: Scene) -> Iterator[Setting]:
         base = scene.variables.get("PYTHONUSERBASE")
         own = [each for each in python.site_folders if re.search(re.escape(base) if base else home, each)]
         yield from (Setting("user-site", "PYTHONNOUSERSITE", each, "1") for each in own[:1])
-    if folder := scene.folder or _current_folder():
+    if folder := scene.folder or current_folder():
         yield Setting("folder", "working folder", folder)
-
-
-def _current_folder() -> str | None:
-    try:
-        return os.getcwd()
-    except OSError:
-        return None
 
 
 def _caches(scene: Scene) -> Iterator[Setting]:
