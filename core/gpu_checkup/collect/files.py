@@ -1,10 +1,10 @@
 """Reading a machine on which anything may be missing, unreadable or not a file at all."""
 
+import fnmatch
 import os
 import stat
 import sys
 from contextlib import suppress
-from fnmatch import fnmatch
 
 from gpu_checkup.model.unknown import Unknown
 
@@ -87,17 +87,20 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
-def matching(folder: str, pattern: str) -> list[str]:
-    """Existing paths under a folder. Only the pattern has wildcards, so any folder name is safe."""
-    paths = [folder]
-    for part in pattern.split("/"):
-        if any(wildcard in part for wildcard in "*?["):
-            paths = [
-                os.path.join(path, name) for path in paths for name in names_in(path) if fnmatch(name, part)
-            ]
-        else:
-            paths = [os.path.join(path, part) for path in paths]
-    return [path for path in paths if os.path.exists(path)]
+def matching(folder: str, *patterns: str) -> list[str]:
+    """Existing paths under a folder. Only the patterns have wildcards, so any folder name is safe."""
+    found: list[str] = []
+    for pattern in patterns:
+        paths = [folder]
+        for part in pattern.split("/"):
+            paths = [os.path.join(path, name) for path in paths for name in _names_like(part, path)]
+        found += filter(os.path.exists, paths)
+    return found
+
+
+def _names_like(part: str, folder: str) -> list[str]:
+    has_wildcard = any(wildcard in part for wildcard in "*?[")
+    return fnmatch.filter(names_in(folder), part) if has_wildcard else [part]
 
 
 def settings_in(text: str) -> dict[str, str]:

@@ -49,7 +49,7 @@ def with_activation(options: Options, variables: Mapping[str, str], launcher: La
 
 def _stored_variables(prefix: str) -> Iterator[tuple[str, str]]:
     """Those of packages, then those of `conda env config vars`."""
-    for path in (*matching(prefix, "etc/conda/env_vars.d/*.json"), *matching(prefix, "conda-meta/state")):
+    for path in matching(prefix, "etc/conda/env_vars.d/*.json", "conda-meta/state"):
         with suppress(ValueError, AttributeError, RecursionError):
             stored = json.loads(text_or_empty(path))
             for name, value in (stored.get("env_vars", {}) if path.endswith("state") else stored).items():

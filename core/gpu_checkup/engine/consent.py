@@ -43,9 +43,9 @@ def _code_of(options: Options, variables: Mapping[str, str]) -> Iterator[str]:
     if python := program.python if program else choose_interpreter(options, variables):
         layout = read_layout(python, variables)
         yield from (layout.prefix, *matching(layout.prefix, "pyvenv.cfg"), python, *layout.site_folders)
-        yield from (file for pattern in _RUN_BY_ACTIVATION for file in matching(layout.prefix, pattern))
+        yield from matching(layout.prefix, *_RUN_BY_ACTIVATION)
         for folder in layout.site_folders:
-            yield from (file for pattern in _RUN_AT_START for file in matching(folder, pattern))
+            yield from matching(folder, *_RUN_AT_START)
     if options.app and os.path.exists(path := absolute_path(os.path.expanduser(options.app))):
         yield path
 

@@ -129,7 +129,7 @@ def _verdict(findings: Sequence[Finding], has_framework: bool) -> FilesVerdict:
 def _activation_changes_loading(python: PythonEnvironment) -> bool:
     """Then this shell's variables say nothing of the libraries that it gets when it is in use."""
     patterns = ("etc/conda/activate.d/*", "conda-meta/state", "bin/activate", "bin/postactivate")
-    scripts = (path for pattern in patterns for path in matching(python.prefix, pattern))
+    scripts = matching(python.prefix, *patterns)
     return any(re.search("LD_LIBRARY_PATH|LD_PRELOAD", text_or_empty(path)) for path in scripts) or (
         python.kind == "conda" and python.python.lower().endswith(".exe")  # it adds Library\bin to PATH
     )

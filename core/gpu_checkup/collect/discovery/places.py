@@ -77,7 +77,7 @@ def _conda_environments(variables: Mapping[str, str]) -> Iterator[str]:
         parents += filter(None, map(variables.get, ("LOCALAPPDATA", "APPDATA", "PROGRAMDATA")))
     else:
         parents += ["/opt", "/usr/local"]
-    roots = [root for parent in parents for pattern in _CONDA_ROOTS for root in matching(parent, pattern)]
+    roots = [root for parent in parents for root in matching(parent, *_CONDA_ROOTS)]
     roots += filter(None, map(variables.get, ("CONDA_ROOT", "MAMBA_ROOT_PREFIX")))
     if conda := variables.get("CONDA_EXE"):
         roots.append(os.path.dirname(os.path.dirname(conda)))

@@ -21,6 +21,7 @@ from gpu_checkup.words import later
 _DEEPEST_IN_PACKAGE = 5
 _NEVER_LIBRARIES = (".py", ".pyc", ".pyi", ".h", ".hpp", ".cuh")  # nearly all of a framework's RECORD
 _TOOLKIT_KEYS = {"cudart": "cuda_cudart", "nvrtc": "cuda_nvrtc", "cupti": "cuda_cupti"}
+_CONDA_RECORDS = [f"conda-meta/*{part}*-*-*.json" for part in ("cu", "nv", "nccl")]
 _SYSTEM_FOLDER = re.compile(r"^/(usr/)?lib(64)?/|\\windows\\", re.IGNORECASE)
 
 
@@ -82,11 +83,10 @@ class Records:
     def _conda(self, path: str) -> Provenance | None:
         for prefix in _ancestors(path):
             relative = os.path.relpath(path, prefix).replace(os.sep, "/")
-            for pattern in ("*cu*-*-*.json", "*nv*-*-*.json", "*nccl*-*-*.json"):
-                for record in self._matching(prefix, f"conda-meta/{pattern}"):
-                    if f'"{relative}"' in self._text(record):
-                        name, version, _ = os.path.basename(record).rsplit("-", 2)
-                        return Provenance(Owner("conda", name), version, later("its conda package"))
+            for record in self._matching(prefix, *_CONDA_RECORDS):
+                if f'"{relative}"' in self._text(record):
+                    name, version, _ = os.path.basename(record).rsplit("-", 2)
+                    return Provenance(Owner("conda", name), version, later("its conda package"))
         return None
 
     def _toolkit(self, path: str, component: str) -> Provenance | None:

@@ -18,15 +18,11 @@ _BESIDE_TOOLKIT = ("lib64/stubs", "lib/stubs", "compat", "compat/lib*")
 
 def wheel_folders(python: PythonEnvironment) -> list[str]:
     """NVIDIA's wheels: a folder for each part up to CUDA 12, one shared folder from 13."""
-    return [
-        path for site in python.site_folders for pattern in _WHEEL_FOLDERS for path in matching(site, pattern)
-    ]
+    return [path for site in python.site_folders for path in matching(site, *_WHEEL_FOLDERS)]
 
 
 def conda_folders(prefix: str) -> list[str]:
-    if not os.path.isdir(os.path.join(prefix, "conda-meta")):
-        return []
-    return [path for pattern in _CONDA_FOLDERS for path in matching(prefix, pattern)]
+    return matching(prefix, *_CONDA_FOLDERS) if os.path.isdir(os.path.join(prefix, "conda-meta")) else []
 
 
 def toolkit_roots(variables: Mapping[str, str]) -> list[str]:
@@ -41,7 +37,7 @@ def toolkit_roots(variables: Mapping[str, str]) -> list[str]:
 
 
 def toolkit_folders(root: str) -> list[str]:
-    return [path for pattern in _TOOLKIT_FOLDERS for path in matching(root, pattern)]
+    return matching(root, *_TOOLKIT_FOLDERS)
 
 
 def places(variables: Mapping[str, str], python: PythonEnvironment | None) -> Iterator[tuple[str, str]]:
@@ -50,7 +46,7 @@ def places(variables: Mapping[str, str], python: PythonEnvironment | None) -> It
         yield from ((folder, "wheels") for folder in wheel_folders(python))
         bundling = [pattern for record in records().values() for pattern in record.library_folders]
         for site in python.site_folders:
-            yield from ((folder, "wheels") for pattern in bundling for folder in matching(site, pattern))
+            yield from ((folder, "wheels") for folder in matching(site, *bundling))
     for prefix in filter(None, (python.prefix if python else None, variables.get("CONDA_PREFIX"))):
         yield from ((folder, "conda") for folder in conda_folders(prefix))
     search_variable = "PATH" if sys.platform == "win32" else "LD_LIBRARY_PATH"
@@ -58,8 +54,9 @@ def places(variables: Mapping[str, str], python: PythonEnvironment | None) -> It
         for entry in variables[search_variable].replace(";", os.pathsep).split(os.pathsep):
             yield entry.strip('"'), search_variable
     for root in toolkit_roots(variables):
-        beside = [path for pattern in _BESIDE_TOOLKIT for path in matching(root, pattern)]
-        yield from ((folder, "CUDA Toolkit") for folder in (*toolkit_folders(root), *beside))
+        yield from (
+            (folder, "CUDA Toolkit") for folder in matching(root, *_TOOLKIT_FOLDERS, *_BESIDE_TOOLKIT)
+        )
     if variables.get("CUDNN_PATH"):
         yield from ((folder, "CUDNN_PATH") for folder in toolkit_folders(variables["CUDNN_PATH"]))
     if sys.platform == "win32":
@@ -69,11 +66,7 @@ def places(variables: Mapping[str, str], python: PythonEnvironment | None) -> It
             yield from ((folder, "cuDNN installer") for folder in folders)
     else:
         yield "/usr/lib/wsl/lib", "WSL"
-        for folder in (
-            "/usr/lib64",
-            *matching("/usr/lib", "*-linux-gnu"),
-            *matching("/usr/lib", "*-linux-gnu/stubs"),
-        ):
+        for folder in ("/usr/lib64", *matching("/usr/lib", "*-linux-gnu", "*-linux-gnu/stubs")):
             yield folder, "system folder"
 
 

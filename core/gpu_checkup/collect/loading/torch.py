@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from fnmatch import fnmatch
 
 from gpu_checkup.binaries.loader import Loader
 from gpu_checkup.collect.files import matching, text_or_empty
@@ -34,7 +33,9 @@ def import_torch(python: PythonEnvironment, variables: Mapping[str, str]) -> Loa
     if sys.platform == "win32":
         lib = os.path.join(folder, "lib")
         loader = host_loader(
-            variables, program, [lib, *_beside_python(python, program), *_toolkit_bin(python, variables)]
+            variables,
+            program,
+            [lib, *_beside_python(python, program), *_toolkit_bin(python.torch.cuda, lib, variables)],
         )
         _import_on_windows(loader, lib)
     else:
@@ -69,10 +70,8 @@ def _import_on_linux(loader: Loader, folder: str, python: PythonEnvironment, maj
 
 def _wheel_library(python: PythonEnvironment, part: str, pattern: str, major: int | None) -> str | None:
     folders = (f"nvidia/{part}/lib", f"nvidia/cu{major}/lib", f"{part}/lib")
-    paths = (
-        path for site in python.site_folders for lib in folders for path in matching(site, f"{lib}/{pattern}")
-    )
-    return next(paths, None)
+    patterns = [f"{lib}/{pattern}" for lib in folders]
+    return next((path for site in python.site_folders for path in matching(site, *patterns)), None)
 
 
 def _import_on_windows(loader: Loader, lib: str) -> None:
@@ -95,14 +94,7 @@ def _beside_python(python: PythonEnvironment, program: str) -> list[str]:
     return list(dict.fromkeys([*folders, *matching(python.prefix, "bin"), *conda_folders(python.prefix)]))
 
 
-def _toolkit_bin(python: PythonEnvironment, variables: Mapping[str, str]) -> list[str]:
+def _toolkit_bin(cuda: str | None, lib: str, variables: Mapping[str, str]) -> list[str]:
     """A build that bundles no runtime also searches the toolkit that it was built with."""
-    folder = torch_folder(python.site_folders) or ""
-    if (
-        not python.torch
-        or not python.torch.cuda
-        or any(fnmatch(os.path.basename(path), "cudart64*") for path in matching(folder, "lib/*.dll"))
-    ):
-        return []
-    root = variables.get(f"CUDA_PATH_V{python.torch.cuda.replace('.', '_')}")
-    return [os.path.join(root, "bin")] if root else []
+    root = cuda and variables.get(f"CUDA_PATH_V{cuda.replace('.', '_')}")
+    return [os.path.join(root, "bin")] if root and not matching(lib, "cudart64*.dll") else []

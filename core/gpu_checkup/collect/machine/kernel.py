@@ -36,7 +36,7 @@ def read_kernel(system: System, root: str = "/") -> Kernel:
         module_on_disk=_module_on_disk(root, release),
         module_version_on_disk=_version_built_by_dkms(root, release),
         secure_boot=_secure_boot(root),
-        device_nodes=tuple(map(_device_node, (path for each in _NODES for path in matching(root, each)))),
+        device_nodes=tuple(map(_device_node, matching(root, *_NODES))),
         log=log if isinstance(log, Unknown) else tuple(log[-_KEPT_LOG_LINES:]),
         xids=log if isinstance(log, Unknown) else parse_xids(log),
         suspended_since_boot=suspends if isinstance(suspends, Unknown) else suspends != "0",

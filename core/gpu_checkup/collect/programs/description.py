@@ -197,7 +197,5 @@ class Describer:
 def _python_beside(command: str) -> str | None:
     """That of the environment that installed a command."""
     prefix = prefix_of(command)
-    is_environment = prefix != os.path.dirname(command) and any(
-        matching(prefix, each) for each in ("pyvenv.cfg", "conda-meta")
-    )
+    is_environment = prefix != os.path.dirname(command) and matching(prefix, "pyvenv.cfg", "conda-meta")
     return python_in(prefix) if is_environment else None

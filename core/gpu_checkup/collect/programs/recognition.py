@@ -100,9 +100,7 @@ class Recogniser:
 
 
 def _has_marks(folder: str, layout: Layout) -> bool:
-    return all(matching(folder, mark) for mark in layout.marks) and not any(
-        matching(folder, mark) for mark in layout.without
-    )
+    return all(matching(folder, mark) for mark in layout.marks) and not matching(folder, *layout.without)
 
 
 def _fit(folder: str, record: PackageRecord, layout: Layout) -> Match | None:
@@ -152,7 +150,7 @@ def manager_of(folder: str, usual: Mapping[str, Sequence[str]]) -> Managed | Non
             if fnmatch(os.path.relpath(install, home).replace(os.sep, "/"), manager.installs) and (
                 plain_name(record.title) in plain_name("".join(home.split(os.sep)[-2:]))
                 or real_path(home) in map(real_path, usual.get(record.name, ()))
-                or any(matching(home, mark) for mark in manager.marks)
+                or matching(home, *manager.marks)
             ):
                 return Managed(record, install)
     return None
