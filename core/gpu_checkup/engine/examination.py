@@ -14,7 +14,7 @@ from gpu_checkup.collect.libraries.inventory import Inventory
 from gpu_checkup.collect.loading.consumers import predict, predict_target
 from gpu_checkup.collect.loading.prediction import Prediction, host_loader
 from gpu_checkup.collect.machine.adapters import read_adapters
-from gpu_checkup.collect.machine.gpus import describe_driver, driver_api, merge_gpus
+from gpu_checkup.collect.machine.gpus import describe_driver, merge_gpus
 from gpu_checkup.collect.machine.kernel import read_kernel
 from gpu_checkup.collect.machine.system import read_system
 from gpu_checkup.engine.back_ends import with_standbys
@@ -142,11 +142,7 @@ def _learn_of_driver(tracker: Tracker, asking_cuda: Future[Outcome], asking_nvml
         facts.kernel.module_version,
         *(adapter.driver_version for adapter in known(facts.adapters) or ()),
     ]
-    apis = driver_api(cuda.facts, cuda.loaded, "cuda"), driver_api(nvml.facts, nvml.loaded, "nvidia-ml")
-    tracker.learn(
-        driver=describe_driver(*apis, cuda.facts, nvml.facts, versions),
-        gpus=merge_gpus(cuda.facts, nvml.facts),
-    )
+    tracker.learn(driver=describe_driver(cuda, nvml, versions), gpus=merge_gpus(cuda.facts, nvml.facts))
 
 
 def _read_files(

@@ -64,7 +64,7 @@ class LoadRecorder:
 
     def _poll(self, pids: list[int]) -> None:
         for pid in pids:
-            self._mapped.setdefault(pid, {}).update(dict.fromkeys(_mapped_files(pid)))
+            self._mapped.setdefault(pid, {}).update(dict.fromkeys(mapped.mapped_libraries(pid)))
         for pid in self._mapped.keys() - pids:
             if files := list(self._mapped.pop(pid)):
                 self._keep(Process(files[0], [Load(path, None, True, path) for path in files[1:]]))
@@ -92,10 +92,3 @@ class LoadRecorder:
                     os.remove(os.path.join(folder, name))
         else:
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _mapped_files(pid: int) -> list[str]:
-    if sys.platform == "win32":
-        return mapped.windows_modules(pid)
-    else:  # noqa: RET505  (mypy checks one platform's branch at a time)
-        return mapped.libraries_in_maps(f"/proc/{pid}/maps")

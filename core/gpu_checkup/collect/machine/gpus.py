@@ -9,42 +9,34 @@ from msgspec.structs import replace
 from gpu_checkup.compat.libraries import component_of
 from gpu_checkup.model.gpu import CudaVersion, Driver, DriverApi, Gpu
 from gpu_checkup.model.unknown import Unknown, known
-
-Reported = Mapping[str, Any]
-
-
-def driver_api(reported: Reported, loaded: Sequence[str], component: str) -> DriverApi:
-    unanswered = "the library did not load" if "load_error" in reported else "the call did not return"
-    return DriverApi(
-        status=reported.get("status", Unknown(unanswered)),
-        library=next((path for path in loaded if component_of(path) == component), None),
-        load_error=reported.get("load_error"),
-    )
+from gpu_checkup.probes.child import Outcome
 
 
-def describe_driver(
-    cuda: DriverApi,
-    nvml: DriverApi,
-    from_cuda: Reported,
-    from_nvml: Reported,
-    from_system: Sequence[str | Unknown],
-) -> Driver:
+def describe_driver(cuda: Outcome, nvml: Outcome, from_system: Sequence[str | Unknown]) -> Driver:
     """`from_system` holds the versions that the OS gives, for when NVML gives none."""
-    versions = [from_nvml.get("version"), *from_system]
+    silent = Unknown("the driver did not answer")
+    versions = [nvml.facts.get("version"), *from_system]
     # The library that CUDA really loaded decides: a forward-compatibility one is newer than NVML says.
-    cuda_version = from_cuda.get("cuda_version") if cuda.status == 0 else None
-    cuda_version = cuda_version or from_nvml.get("cuda_version") or {"unknown": "the driver did not answer"}
+    cuda_version = cuda.facts.get("cuda_version") if cuda.facts.get("status") == 0 else None
+    cuda_version = cuda_version or nvml.facts.get("cuda_version")
     return Driver(
-        version=next(
-            (each for each in versions if isinstance(each, str)), Unknown("the driver did not answer")
-        ),
-        cuda_version=msgspec.convert(cuda_version, CudaVersion | Unknown),
-        cuda=cuda,
-        nvml=nvml,
+        version=next((each for each in versions if isinstance(each, str)), silent),
+        cuda_version=msgspec.convert(cuda_version, CudaVersion | Unknown) if cuda_version else silent,
+        cuda=_api(cuda, "cuda"),
+        nvml=_api(nvml, "nvidia-ml"),
     )
 
 
-def merge_gpus(from_cuda: Reported, from_nvml: Reported) -> tuple[Gpu, ...]:
+def _api(child: Outcome, component: str) -> DriverApi:
+    unanswered = "the library did not load" if "load_error" in child.facts else "the call did not return"
+    return DriverApi(
+        status=child.facts.get("status", Unknown(unanswered)),
+        library=next((path for path in child.loaded if component_of(path) == component), None),
+        load_error=child.facts.get("load_error"),
+    )
+
+
+def merge_gpus(from_cuda: Mapping[str, Any], from_nvml: Mapping[str, Any]) -> tuple[Gpu, ...]:
     """CUDA's GPUs in its order, then those that only NVML sees."""
     managed = msgspec.convert(from_nvml.get("devices", []), list[Gpu])
     merged = []

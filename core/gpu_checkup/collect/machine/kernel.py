@@ -1,7 +1,6 @@
 """The Linux kernel's side of the driver, as far as it can be read without root."""
 
 import contextlib
-import errno
 import os
 import re
 import sys
@@ -120,22 +119,15 @@ def _log(root: str) -> list[str] | Unknown:
 def _kmsg_lines(path: str) -> list[str]:
     lines: list[str] = []
     if sys.platform != "win32":
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as log:
             while True:
                 try:
-                    records = os.read(descriptor, 16384)
-                except OSError as error:
-                    if error.errno == errno.EPIPE:  # the ring buffer overtook us
-                        continue
-                    if error.errno != errno.EAGAIN:
-                        raise
-                    break
-                if not records:
+                    records = log.read(16384)
+                except BrokenPipeError:  # the ring buffer overtook us
+                    continue
+                if not records:  # or there is no more for now
                     break
                 lines += (line.partition(";")[2] for line in records.decode(errors="replace").splitlines())
-        finally:
-            os.close(descriptor)
     return lines
 
 

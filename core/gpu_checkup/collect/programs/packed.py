@@ -4,6 +4,8 @@ import os
 import struct
 from contextlib import suppress
 
+from gpu_checkup.compat.libraries import file_name
+
 _COOKIE = struct.Struct("!8sIIII64s")  # its mark, the archive's length, and the contents' place and length
 _MARK = b"MEI\014\013\012\013\016"
 _ENTRY = struct.Struct("!IIIIBc")  # its own length comes first, and the name follows
@@ -21,7 +23,7 @@ def packed_names(path: str) -> tuple[str, ...]:
         contents, names, at = file.read(min(size, _LONGEST_CONTENTS)), [], 0
         while at < len(contents) and (step := _ENTRY.unpack_from(contents, at)[0]) > _ENTRY.size:
             name = contents[at + _ENTRY.size : at + step].rstrip(b"\0").decode(errors="replace")
-            names.append(name.replace("\\", "/").rpartition("/")[2])
+            names.append(file_name(name))
             at += step
         return tuple(names)
     return ()

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
 from gpu_checkup.collect.files import matching
 from gpu_checkup.collect.python.layout import missing_base, read_layout
 from gpu_checkup.collect.python.overlaps import find_overlaps
@@ -14,7 +16,6 @@ from gpu_checkup.compat.packages import (
     of_kind,
 )
 from gpu_checkup.model.target import Installer, Package, PythonEnvironment
-from gpu_checkup.model.unknown import Unknown
 
 
 def read_python(
@@ -27,18 +28,13 @@ def read_python(
     layout = read_layout(python, variables)
     folders = layout.site_folders if import_path is None else tuple(dict.fromkeys(import_path))
     packages = read_packages(folders)
-    return PythonEnvironment(
-        python=python,
-        prefix=layout.prefix,
-        kind=layout.kind,
-        version=version or layout.version or Unknown("no file of the environment names it"),
-        free_threaded=layout.free_threaded,
+    return replace(
+        layout,
+        version=version or layout.version,
         site_folders=folders,
         real_folders=tuple(real for real in map(os.path.realpath, folders) if real not in folders),
         installer=_installer(layout.kind, packages),
         has_pip="pip" in packages,
-        externally_managed=layout.externally_managed,
-        project=layout.project,
         packages=packages,
         torch=read_torch_build(folders),
         missing_base=missing_base(python),

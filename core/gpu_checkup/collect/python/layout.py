@@ -5,11 +5,11 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from gpu_checkup.collect.files import absolute_path, matching, names_in, real_path, settings_in, text_or_empty
 from gpu_checkup.errors import InputError
-from gpu_checkup.model.target import EnvironmentKind
+from gpu_checkup.model.target import EnvironmentKind, PythonEnvironment
+from gpu_checkup.model.unknown import Unknown
 from gpu_checkup.words import _
 
 _INTERPRETERS = (
@@ -18,18 +18,6 @@ _INTERPRETERS = (
 # Where projects and portable applications keep their environment. ComfyUI misspells it.
 ENVIRONMENT_FOLDERS = (".venv", "venv", "env", "python_embeded", "python_embedded", "installer_files/env")
 _STORE_PACKAGE = re.compile(r"PythonSoftwareFoundation\.Python\.(3\.\d+)_", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Layout:
-    python: str
-    prefix: str
-    kind: EnvironmentKind
-    version: str | None
-    free_threaded: bool
-    site_folders: tuple[str, ...]
-    externally_managed: bool
-    project: str | None
 
 
 def interpreter_in(folder: str) -> str | None:
@@ -100,7 +88,8 @@ def missing_base(python: str) -> str | None:
     return home if home and not _STORE_PACKAGE.search(home) and not matching(home, "python*.exe") else None
 
 
-def read_layout(python: str, variables: Mapping[str, str]) -> Layout:
+def read_layout(python: str, variables: Mapping[str, str]) -> PythonEnvironment:
+    """Without its packages."""
     prefix = _environment_prefix(python)
     settings = settings_in(text_or_empty(os.path.join(prefix, "pyvenv.cfg")))
     library = _library_folder(prefix, python)
@@ -116,11 +105,11 @@ def read_layout(python: str, variables: Mapping[str, str]) -> Layout:
         folders.insert(
             1 if settings else 0, _user_site(settings.get("home", prefix), library, version, variables)
         )
-    return Layout(
+    return PythonEnvironment(
         python=python,
         prefix=prefix,
         kind=kind,
-        version=version,
+        version=version or Unknown("no file of the environment names it"),
         free_threaded=any(
             re.search(r"3\.\d+t(\.exe)?$", name) for name in (library, python, settings.get("executable", ""))
         ),

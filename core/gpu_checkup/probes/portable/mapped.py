@@ -6,17 +6,15 @@ import os
 import sys
 
 
-def mapped_libraries() -> list[str]:
-    """The libraries of this process, by real path."""
+def mapped_libraries(pid: int | None = None) -> list[str]:
+    """Those of that process or this one, by real path.
+
+    Only files mapped as code, so that a library which was only read does not count.
+    """
     if sys.platform == "win32":
-        return windows_modules(os.getpid())
-    return libraries_in_maps("/proc/self/maps")
-
-
-def libraries_in_maps(maps_path: str) -> list[str]:
-    """Files mapped as code, so that a library which was only read does not count."""
+        return windows_modules(pid or os.getpid())
     try:
-        with open(maps_path, "rb") as maps:
+        with open(f"/proc/{pid or 'self'}/maps", "rb") as maps:
             lines = maps.read().splitlines()
     except OSError:
         return []
