@@ -33,7 +33,7 @@ _HEALTHY = diagnose(MACHINES["healthy"])
 def binary(data, folder):
     path = folder / "libcublas.so.13"
     path.write_bytes(data)
-    read._headers.clear()  # its key is the size and time, which two inputs can share
+    read._headers.cache_clear()  # its key is the size and time, which two inputs can share
     for reader in (read.read_gpu_code, read.read_symbols, inspect_file):
         with suppress(InputError):
             reader(str(path))

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from itertools import takewhile
 from pathlib import Path
 
 _MULTIARCH = {
@@ -46,9 +47,4 @@ def _supported_levels() -> tuple[str, ...]:
         features = set(Path("/proc/cpuinfo").read_text(errors="replace").partition("\n\n")[0].split())
     except OSError:
         return ()
-    levels = []
-    for level, required in _X86_64_LEVELS.items():
-        if not required <= features:
-            break
-        levels.append(level)
-    return tuple(levels)
+    return tuple(takewhile(lambda level: _X86_64_LEVELS[level] <= features, _X86_64_LEVELS))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpu_checkup.binaries.glibc_folders import default_folders, hwcaps_folders, lib_token
 from gpu_checkup.binaries.ld_cache import read_loader_cache
-from gpu_checkup.binaries.loader import Decision, Loader, Module, Place
+from gpu_checkup.binaries.loader import Decision, Loader, Module, Place, lineage
 from gpu_checkup.model.binary import Binary, Reason
 
 PRELOAD_FILE = "/etc/ld.so.preload"
@@ -93,13 +93,8 @@ class GlibcLoader(Loader):
 
     def _rpath_chain(self, module: Module | None) -> list[Module]:
         """The asker, the files that needed it back to a dlopen, and the program. RUNPATH cancels RPATH."""
-        chain = []
-        while module:
-            chain.append(module)
-            module = module.parent
-        if self._program and self._program not in chain:
-            chain.append(self._program)
-        return [module for module in chain if not module.binary.runpath]
+        chain = dict.fromkeys([*lineage(module), self._program])
+        return [each for each in chain if each and not each.binary.runpath]
 
     def _in_folders(self, name: str, folders: Iterable[str], reason: Reason) -> Iterator[Place]:
         for folder in folders:

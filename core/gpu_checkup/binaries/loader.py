@@ -41,6 +41,12 @@ class Module:
     providers: "dict[str, Module | None]" = field(default_factory=dict)  # None: not found
 
 
+def lineage(module: Module | None) -> Iterator[Module]:
+    while module:
+        yield module
+        module = module.parent
+
+
 class Loader(ABC):
     """Predicts which files one process would load, by reading them. Not for use from several threads."""
 

@@ -1,14 +1,14 @@
 """Reads a program or library of either OS, told apart by content."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from gpu_checkup.binaries.fatbin import read_fatbins
 from gpu_checkup.binaries.file import (
     BinaryError,
     BinaryFile,
-    Span,
     open_binary_file,
     regular_file_status,
     shown,
@@ -16,32 +16,21 @@ from gpu_checkup.binaries.file import (
 from gpu_checkup.model.binary import Binary, GpuCode, Symbols
 from gpu_checkup.words import _
 
-_CACHED_FILES = 4096
-# Single dictionary operations are atomic, and two threads that read the same file store equal values.
-_headers: dict[tuple[str, int, int, int], Binary] = {}
-
-
-class _Image(Protocol):
-    file: BinaryFile
-
-    def binary(self) -> Binary: ...
-    def symbols(self) -> Symbols: ...
-    def gpu_code_spans(self) -> list[Span]: ...
-    def data_spans(self) -> list[Span]: ...
+if TYPE_CHECKING:
+    from gpu_checkup.binaries.elf import ElfImage
+    from gpu_checkup.binaries.pe import PeImage
 
 
 def read_binary(path: str) -> Binary:
     """The headers of a file, with `path` as given. Raises BinaryError, as every reader here does."""
     status = regular_file_status(path)
-    key = (path, status.st_ino, status.st_size, status.st_mtime_ns)
-    binary = _headers.get(key)
-    if binary is None:
-        with _open_image(path) as image:
-            binary = image.binary()
-        if len(_headers) >= _CACHED_FILES:
-            _headers.clear()
-        _headers[key] = binary
-    return binary
+    return _headers(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+@lru_cache(4096)
+def _headers(path: str, _until_changed: object) -> Binary:
+    with _open_image(path) as image:
+        return image.binary()
 
 
 def try_read_binary(path: str) -> Binary | None:
@@ -86,7 +75,7 @@ def read_symbols(path: str) -> Symbols:
 
 
 @contextmanager
-def _open_image(path: str) -> Iterator[_Image]:
+def _open_image(path: str) -> Iterator["ElfImage | PeImage"]:
     with open_binary_file(path) as file:
         image_type = _image_type(file)
         try:
@@ -97,7 +86,7 @@ def _open_image(path: str) -> Iterator[_Image]:
             raise file.damaged("its headers contradict each other") from error
 
 
-def _image_type(file: BinaryFile) -> Callable[[BinaryFile], _Image]:
+def _image_type(file: BinaryFile) -> "type[ElfImage | PeImage]":
     magic = file.read_up_to(0, 4)
     if magic == b"\x7fELF":
         from gpu_checkup.binaries.elf import ElfImage

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from gpu_checkup.binaries.file import BinaryError
-from gpu_checkup.binaries.loader import Module
+from gpu_checkup.binaries.loader import Module, lineage
 from gpu_checkup.binaries.read import read_symbols
 from gpu_checkup.model.binary import MissingSymbols, Symbols
 
@@ -47,7 +47,7 @@ class _Check:
             yield MissingSymbols(path, provider.binary.path, tuple(missing))
         # A plug-in may take these from its program, or from anything else that was loaded with it.
         if self._program_is_known:
-            scope = _closure([self._modules[0], *_ancestors(module)])
+            scope = _closure([self._modules[0], *lineage(module)])
             yield MissingSymbols(path, None, tuple(self._supplied_by_none(symbols.unbound_imports, scope)))
 
     def _supplied_by_none(self, names: Iterable[str], scope: list[Module]) -> list[str]:
@@ -69,12 +69,6 @@ def _missing_versions(needed: Iterable[str], supplied: Symbols) -> list[str]:
     # ld.so only warns about a provider that has no versions at all.
     defined = supplied.defined_versions
     return [version for version in needed if version not in defined] if defined else []
-
-
-def _ancestors(module: Module | None) -> Iterator[Module]:
-    while module:
-        yield module
-        module = module.parent
 
 
 def _closure(roots: Iterable[Module]) -> list[Module]:
