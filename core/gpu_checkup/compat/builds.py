@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from typing import Any
 
 from msgspec import Struct, convert
@@ -82,45 +83,34 @@ def newest_known_python() -> tuple[int, int]:
 def builds_of(package: str, os: str, architecture: str) -> tuple[Build, ...]:
     """Best first: the newest release, and within it the one that its makers give by default."""
     platform = f"{os}-{architecture}"
-    return tuple(_torch_builds(platform) if package == "torch" else _recorded_builds(package, platform))
+    if package == "torch":
+        return tuple(each for row in load_table("torch")["series"] for each in _torch_builds(row, platform))
+    return tuple(_recorded_builds(package, platform))
 
 
-def _torch_builds(platform: str) -> Iterator[Build]:
-    table = load_table("torch")
-    for series in table["series"]:
-        for version, companions in series["releases"].items():
-            for index, code_name in series["indexes"].items():
-                code = table["code"][code_name]
-                if platform in code:
-                    yield _torch_build(series, version, companions, index, code, platform)
-
-
-def _torch_build(
-    series: dict[str, Any],
-    version: str,
-    companions: dict[str, str],
-    index: str,
-    code: dict[str, Any],
-    platform: str,
-) -> Build:
-    lacking = series.get("lacks", {}).get(index, ())
-    return Build(
-        package="torch",
-        version=version,
-        cuda=cuda_of_index(index) or (),
-        install=("torch=={version}", *series.get("also", ())),
-        python=series["python"],
-        free_threaded=series.get("free_threaded"),
-        glibc=series.get("glibc_by_index", {}).get(index, series["glibc"]),
-        architectures=tuple(code[platform].split()),
-        confirmed=platform not in code.get("unconfirmed", ()),
-        complete=platform not in code.get("at_least", ()),
-        index=index,
-        on_pypi=series["pypi"].get(platform) == index,
-        companions=tuple(each for each in companions.items() if each[0] not in lacking),
-        excluded_python=tuple(series.get("excluded_python", {}).items()),
-        shares=_TORCH_SHARES if platform.startswith("linux") else (),  # on Windows it bundles its DLLs
-    )
+def _torch_builds(series: dict[str, Any], platform: str) -> Iterator[Build]:
+    for (version, companions), index in product(series["releases"].items(), series["indexes"]):
+        code = load_table("torch")["code"][series["indexes"][index]]
+        lacking = series.get("lacks", {}).get(index, ())
+        if platform in code:
+            yield Build(
+                package="torch",
+                version=version,
+                cuda=cuda_of_index(index) or (),
+                install=("torch=={version}", *series.get("also", ())),
+                python=series["python"],
+                free_threaded=series.get("free_threaded"),
+                glibc=series.get("glibc_by_index", {}).get(index, series["glibc"]),
+                architectures=tuple(code[platform].split()),
+                confirmed=platform not in code.get("unconfirmed", ()),
+                complete=platform not in code.get("at_least", ()),
+                index=index,
+                on_pypi=series["pypi"].get(platform) == index,
+                companions=tuple(each for each in companions.items() if each[0] not in lacking),
+                excluded_python=tuple(series.get("excluded_python", {}).items()),
+                # On Windows it bundles its DLLs.
+                shares=_TORCH_SHARES if platform.startswith("linux") else (),
+            )
 
 
 def _recorded_builds(package: str, platform: str) -> Iterator[Build]:
