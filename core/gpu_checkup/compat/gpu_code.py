@@ -1,6 +1,7 @@
 """What the GPU code in a file, and the libraries that it names, say of its build."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from gpu_checkup.compat.drivers import cuda_of_ptx_isa
@@ -12,16 +13,20 @@ from gpu_checkup.model.binary import GpuCode
 SUPPORTED_SHARE = 0.1
 
 
+def containers_in(code: GpuCode) -> int:
+    return sum(group.containers for group in code.groups)
+
+
+def containers_by_architecture(code: GpuCode) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for group in code.groups:
+        counts.update(dict.fromkeys(group.architectures, group.containers))
+    return counts
+
+
 def main_architectures(code: GpuCode) -> list[str]:
-    total = sum(group.containers for group in code.groups)
-    names = dict.fromkeys(name for group in code.groups for name in group.architectures)
-    common = [
-        name
-        for name in names
-        if sum(group.containers for group in code.groups if name in group.architectures)
-        >= SUPPORTED_SHARE * total
-    ]
-    return sorted(common or names, key=numbers)
+    counts, least = containers_by_architecture(code), SUPPORTED_SHARE * containers_in(code)
+    return sorted([name for name in counts if counts[name] >= least] or counts, key=numbers)
 
 
 def supported_architectures(code: GpuCode) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from gpu_checkup.compat.architectures import runs_on
+from gpu_checkup.compat.gpu_code import containers_by_architecture
 from gpu_checkup.compat.libraries import file_name
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.library import Consumer
@@ -18,11 +19,7 @@ def with_standbys(consumers: Sequence[Consumer], facts: Facts) -> tuple[Consumer
 
     def fitness(consumer: Consumer) -> tuple[bool, bool, bool, int]:
         major = consumer.cuda_major or 0
-        held = (
-            [name for group in consumer.gpu_code.groups for name in group.architectures]
-            if consumer.gpu_code
-            else []
-        )
+        held = list(containers_by_architecture(consumer.gpu_code)) if consumer.gpu_code else []
         has_code = not held or all(any(runs_on(name, each) for name in held) for each in capabilities)
         complete = all(
             each.path or each.optional for each in consumer.resolutions if "cuda." not in each.name

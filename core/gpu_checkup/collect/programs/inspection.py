@@ -1,11 +1,10 @@
 """Everything that one binary says of itself."""
 
-from collections import Counter
-
 from msgspec import Struct
 
 from gpu_checkup.binaries.read import read_binary, read_gpu_code, read_library_names, read_symbols
 from gpu_checkup.collect.libraries.inventory import Inventory
+from gpu_checkup.compat.gpu_code import containers_by_architecture, containers_in
 from gpu_checkup.compat.versions import numbers
 from gpu_checkup.model.binary import BinaryKind
 from gpu_checkup.model.library import Library
@@ -34,10 +33,8 @@ class Inspection(Struct, frozen=True):
 
 def inspect_file(path: str) -> Inspection:
     binary = read_binary(path)
-    groups = read_gpu_code(path).groups
-    counts: Counter[str] = Counter()
-    for group in groups:
-        counts.update(dict.fromkeys(group.architectures, group.containers))
+    code = read_gpu_code(path)
+    counts = containers_by_architecture(code)
     names = sorted(counts, key=lambda name: (numbers(name), name))
     return Inspection(
         path=path,
@@ -55,7 +52,7 @@ def inspect_file(path: str) -> Inspection:
         loads_by_name=read_library_names(path),
         cubin=tuple(name for name in names if name.startswith("sm_")),
         ptx=tuple(name for name in names if name.startswith("compute_")),
-        containers=sum(group.containers for group in groups),
+        containers=containers_in(code),
         containers_with={name: counts[name] for name in names},
         library=Inventory().add(path),
     )

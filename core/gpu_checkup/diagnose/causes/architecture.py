@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from gpu_checkup.compat.architectures import architecture_name, last_toolkit, runs_on
-from gpu_checkup.compat.gpu_code import SUPPORTED_SHARE, main_architectures
+from gpu_checkup.compat.gpu_code import SUPPORTED_SHARE, containers_in, main_architectures
 from gpu_checkup.compat.versions import dotted, numbers, pair
 from gpu_checkup.diagnose.case import Case
 from gpu_checkup.diagnose.causes.add_ons import add_on_in_use, add_on_named, do_without
@@ -45,7 +45,7 @@ def runnable_share(code: GpuCode, capability: Capability, cuda: CudaVersion | No
     usable = (
         group for group in code.groups if any(runs_on(each, capability, cuda) for each in group.architectures)
     )
-    return sum(group.containers for group in usable) / max(1, sum(group.containers for group in code.groups))
+    return sum(group.containers for group in usable) / max(1, containers_in(code))
 
 
 def lacks_code(code: GpuCode, capability: Capability, cuda: CudaVersion | None = None) -> bool:

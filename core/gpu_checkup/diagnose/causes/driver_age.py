@@ -8,6 +8,7 @@ from gpu_checkup.advice.driver import driver_fixes
 from gpu_checkup.compat import errors
 from gpu_checkup.compat.architectures import last_toolkit, runs_on
 from gpu_checkup.compat.drivers import cuda_of_ptx_isa, driver_for_toolkit, minimum_driver
+from gpu_checkup.compat.gpu_code import containers_in
 from gpu_checkup.compat.libraries import cuda_major_of
 from gpu_checkup.compat.versions import dotted, pair
 from gpu_checkup.diagnose.case import Case
@@ -198,4 +199,4 @@ def _is_mostly_ptx(code: GpuCode, capability: Capability) -> bool:
     for group in code.groups:
         usable = [each for each in group.architectures if runs_on(each, capability)]
         only_ptx += group.containers if usable and all(each.startswith("compute_") for each in usable) else 0
-    return 2 * only_ptx > sum(group.containers for group in code.groups)
+    return 2 * only_ptx > containers_in(code)

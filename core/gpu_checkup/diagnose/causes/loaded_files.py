@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from gpu_checkup.compat.gpu_code import main_architectures
+from gpu_checkup.compat.gpu_code import containers_in, main_architectures
 from gpu_checkup.compat.libraries import component_of, file_name
 from gpu_checkup.compat.packages import frameworks
 from gpu_checkup.diagnose.case import Case
@@ -109,7 +109,7 @@ def _is_nvidias(path: str) -> bool:
 
 def _is_placeholder(path: str, code: GpuCode) -> bool:
     """cuFFT makes its kernels as it runs, and holds only the stub that nvcc links into any library."""
-    return _is_nvidias(path) and sum(group.containers for group in code.groups) == 1
+    return _is_nvidias(path) and containers_in(code) == 1
 
 
 def _package_of(path: str) -> str | None:
