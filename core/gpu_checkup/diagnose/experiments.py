@@ -1,9 +1,6 @@
 """Saying what an experiment showed, and giving it its due among the causes."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
-
-from msgspec.structs import replace
 
 from gpu_checkup.diagnose.kind import Cause
 from gpu_checkup.model.experiment import Experiment
@@ -61,9 +58,8 @@ def with_what_was_ruled_out(causes: Sequence[Cause], facts: Facts) -> list[Cause
             for position, cause in enumerate(causes)
             if any(experiment.subject in (test.id, test.group) for test in cause.explains)
         )
-        cause = causes[position := next(about, 0)]
-        evidence = (*cause.finding.evidence, *_lines(experiment))
-        causes[position] = dataclasses.replace(cause, finding=replace(cause.finding, evidence=evidence))
+        position = next(about, 0)
+        causes[position] = causes[position].quoting(*_lines(experiment))
     return causes
 
 

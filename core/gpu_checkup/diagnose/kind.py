@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from gpu_checkup.model.actions import Action
 from gpu_checkup.model.finding import Finding, Fix, Place
 from gpu_checkup.model.library import Consumer
@@ -86,6 +88,13 @@ class Cause:
         between GPUs, which no variable changes.
         """
         return [test for test in self.explains if test.group not in ("command", "peer")]
+
+    def amended(self, **fields: object) -> "Cause":
+        """With those fields of its finding changed."""
+        return Cause(replace(self.finding, **fields), self.explains, self.consumer)
+
+    def quoting(self, *lines: str) -> "Cause":
+        return self.amended(evidence=(*self.finding.evidence, *lines))
 
 
 class Rule(NamedTuple):

@@ -11,7 +11,7 @@ from gpu_checkup.diagnose.causes.program import PROGRAM_MESSAGE
 from gpu_checkup.diagnose.kind import Cause, fix
 from gpu_checkup.model.actions import Action, Install, Run, SetVariable, ShellLine
 from gpu_checkup.model.facts import Facts
-from gpu_checkup.model.finding import Finding, Fix
+from gpu_checkup.model.finding import Fix
 from gpu_checkup.model.program import OwnFix, Pack, Program
 from gpu_checkup.words import _
 
@@ -23,14 +23,14 @@ def full_title(program: Program) -> str:
     return f"{program.title} ({detail})" if detail and detail != program.title else program.title
 
 
-def with_own_ways(cause: Cause, facts: Facts) -> Finding:
+def with_own_ways(cause: Cause, facts: Facts) -> Cause:
     finding, fixes = cause.finding, [_in_the_launcher(each, facts.program) for each in cause.finding.fixes]
     for own, pack in _own_fixes(facts):
         if _applies(own, cause, facts):
             fixes = _with(own, pack, fixes, facts)
     if finding.id in (APP_BUG.id, PROGRAM_MESSAGE.id):
         fixes += _where_to_report(facts)
-    return replace(finding, fixes=tuple(fixes))
+    return cause.amended(fixes=tuple(fixes))
 
 
 def _records(program: Program | None) -> list[PackageRecord]:

@@ -1,6 +1,5 @@
 """What a program's latest log and its packs' messages add to the rules' causes."""
 
-import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -41,7 +40,7 @@ def _with_log(case: Case, causes: list[Cause]) -> list[Cause]:
     suspicions = [each for each in rank(with_text, program.logged) if each.symptoms]
     confirmed = {each.id: each for each in suspicions}
     causes = [
-        _quoting(cause, _log_line(confirmed[cause.finding.id], program.log))
+        cause.quoting(_log_line(confirmed[cause.finding.id], program.log))
         if cause.finding.id in confirmed
         else cause
         for cause in causes
@@ -65,17 +64,11 @@ def _with_log(case: Case, causes: list[Cause]) -> list[Cause]:
         # Where its own framework has just computed, the log is out of date.
         has_passed = any(case.outcome(each) == "passed" for each in case.frameworks)
         finding = replace(finding, severity="info" if has_passed else "warning", confidence="possible")
-    return [_quoting(Cause(finding), _log_line(first, program.log)), *causes]
+    return [Cause(finding).quoting(_log_line(first, program.log)), *causes]
 
 
 def _log_line(seen: Suspicion, log: str | None) -> str:
     return _("{log} says: {line}", log=log, line=seen.symptoms[0].line)
-
-
-def _quoting(cause: Cause, line: str) -> Cause:
-    return dataclasses.replace(
-        cause, finding=replace(cause.finding, evidence=(*cause.finding.evidence, line))
-    )
 
 
 def _with_pack_message(case: Case, causes: list[Cause], pack: Pack, message: PackMessage) -> list[Cause]:
@@ -83,8 +76,8 @@ def _with_pack_message(case: Case, causes: list[Cause], pack: Pack, message: Pac
     fixes = (pack_fix(pack, message.fix),) if message.fix else ()
     same = next((cause for cause in causes if cause.finding.id == message.cause), None)
     if same:
-        joined = dataclasses.replace(same, finding=replace(same.finding, fixes=(*fixes, *same.finding.fixes)))
-        return [_quoting(joined, line), *(cause for cause in causes if cause is not same)]
+        joined = same.amended(fixes=(*fixes, *same.finding.fixes))
+        return [joined.quoting(line), *(cause for cause in causes if cause is not same)]
     is_old = not (case.facts.command or case.is_text_only) and bool(
         case.facts.program and case.facts.program.log
     )

@@ -1,9 +1,6 @@
 """Running the rules, and giving the verdict."""
 
-import dataclasses
 from collections.abc import Sequence
-
-from msgspec.structs import replace
 
 from gpu_checkup.advice.render import render
 from gpu_checkup.compat.tables import tables_date
@@ -56,7 +53,7 @@ def _apply(facts: Facts, rules: Sequence[Rule]) -> list[Cause]:
         except Exception as error:
             broken.append(rule_failed(_with_own_knowledge, error))
     causes = with_what_was_ruled_out(causes, facts)
-    return [dataclasses.replace(each, finding=_finished(each.finding, facts)) for each in (*causes, *broken)]
+    return [_finished(each, facts) for each in (*causes, *broken)]
 
 
 def _with_own_knowledge(case: Case, causes: Sequence[Cause]) -> list[Cause]:
@@ -64,16 +61,13 @@ def _with_own_knowledge(case: Case, causes: Sequence[Cause]) -> list[Cause]:
     from gpu_checkup.diagnose.own_ways import with_own_ways
     from gpu_checkup.diagnose.program_messages import with_messages
 
-    known = with_messages(case, causes)
-    return [dataclasses.replace(each, finding=with_own_ways(each, case.facts)) for each in known]
+    return [with_own_ways(each, case.facts) for each in with_messages(case, causes)]
 
 
-def _finished(finding: Finding, facts: Facts) -> Finding:
+def _finished(cause: Cause, facts: Facts) -> Cause:
     """Every fix passes through here, whichever rule gave it."""
-    return replace(
-        finding,
-        fixes=tuple(render(validated(fix, facts), facts.system, facts.python) for fix in finding.fixes),
-    )
+    fixes = (render(validated(fix, facts), facts.system, facts.python) for fix in cause.finding.fixes)
+    return cause.amended(fixes=tuple(fixes))
 
 
 def diagnose(facts: Facts) -> Report:

@@ -1,9 +1,5 @@
 """Keeping a cause's severity in proportion to what it does to this user."""
 
-import dataclasses
-
-from msgspec.structs import replace
-
 from gpu_checkup.compat.packages import records
 from gpu_checkup.diagnose.case import Case
 from gpu_checkup.diagnose.causes.bad_setting import BAD_SETTING
@@ -17,8 +13,8 @@ def in_proportion(case: Case, cause: Cause) -> Cause:
     severity = _milder(case, cause) if finding.severity == "error" else None
     if package and case.is_add_on(package):
         severity = _of_add_on(case, cause, package) or severity
-        finding = replace(finding, subjects=finding.subjects or (package.name,))
-    return dataclasses.replace(cause, finding=replace(finding, severity=severity or finding.severity))
+        cause = cause.amended(subjects=finding.subjects or (package.name,))
+    return cause.amended(severity=severity or finding.severity)
 
 
 def _of_add_on(case: Case, cause: Cause, package: Consumer) -> Severity | None:

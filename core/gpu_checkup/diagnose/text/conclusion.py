@@ -1,6 +1,5 @@
 """Joining what a text suggests with what the rules found."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
 
@@ -162,7 +161,7 @@ def _with_evidence_from_here(
     if confirmed := [
         cause for cause in causes if cause.finding.id in by_id and cause.finding.severity != "info"
     ]:
-        first = [_quoting(cause, by_id[cause.finding.id]) for cause in confirmed]
+        first = [cause.quoting(*_lines(by_id[cause.finding.id])[:1]) for cause in confirmed]
         return first + [cause for cause in causes if cause not in confirmed]
     faults = [cause for cause in causes if cause.finding.severity == "error"]
     if faults and case.facts.command:
@@ -176,11 +175,6 @@ def _with_evidence_from_here(
 
 def _is_unexplained_command(cause: Cause) -> bool:
     return cause.finding.id == NOT_TESTED.id and any(test.group == "command" for test in cause.explains)
-
-
-def _quoting(cause: Cause, seen: Suspicion) -> Cause:
-    evidence = (*cause.finding.evidence, *_lines(seen)[:1])
-    return dataclasses.replace(cause, finding=replace(cause.finding, evidence=evidence))
 
 
 def _unconfirmed(
