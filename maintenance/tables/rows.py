@@ -28,21 +28,20 @@ def release_row(
         row = _from_listing(files)
         if before and old:
             requires = old.requires if before.requires is None else before.requires
-            row = replace(before, python=row.python, glibc=row.glibc, requires=requires)
+            bounds = old.bounds if before.bounds is None else before.bounds
+            row = replace(before, python=row.python, glibc=row.glibc, requires=requires, bounds=bounds)
         if not source.listing and (declared := reader.requires(files.sample)) is not None:
-            row = replace(row, requires=tuple(_bearing_on_gpu(declared, is_kept)))
+            row = _with_requirements(row, declared, is_kept)
         if source.code and (binaries := reader.binaries(files.sample, source, download=False)):
             row = _with_code(row, binaries, source)
         wheels[platform] = row
-    common = next((wheels[each].requires for each in ("linux-x86_64", *wheels) if each in wheels), None)
+    common = next((wheels[each] for each in ("linux-x86_64", *wheels) if each in wheels), Wheels(""))
     return Release(
         str(listed.version),
         next((link.requires_python.replace(" ", "") for link in listed.links if link.requires_python), None),
-        common,
-        {
-            name: replace(row, requires=None) if row.requires == common else row
-            for name, row in wheels.items()
-        },
+        common.requires,
+        common.bounds or (),
+        {name: _without_common(row, common) for name, row in wheels.items()},
         source=any(not link.is_wheel for link in listed.links),
         yanked=all(link.yank_reason is not None for link in listed.links),
     )
@@ -54,17 +53,29 @@ def _from_listing(files: Files) -> Wheels:
     )
 
 
-def _bearing_on_gpu(declared: Sequence[str], is_kept: Callable[[str], bool]) -> list[str]:
-    kept = []
+def _without_common(row: Wheels, common: Wheels) -> Wheels:
+    return replace(
+        row,
+        requires=None if row.requires == common.requires else row.requires,
+        bounds=None if (row.bounds or ()) == (common.bounds or ()) else row.bounds,
+    )
+
+
+def _with_requirements(row: Wheels, declared: Sequence[str], is_kept: Callable[[str], bool]) -> Wheels:
+    requires: list[str] = []
+    bounds: list[str] = []
     for text in declared:
         try:
             requirement = Requirement(text)
         except InvalidRequirement:
             continue
         extra = re.search(r'extra == "([^"]*)"', str(requirement))
-        if is_kept(canonicalize_name(requirement.name)) and (not extra or _EXTRAS_FOR_GPUS.search(extra[1])):
-            kept.append(str(requirement).replace('"', "'"))
-    return list(dict.fromkeys(kept))
+        written = str(requirement).replace('"', "'")
+        if not is_kept(canonicalize_name(requirement.name)):
+            bounds += [written] if requirement.specifier and not extra else []
+        elif not extra or _EXTRAS_FOR_GPUS.search(extra[1]):
+            requires.append(written)
+    return replace(row, requires=tuple(dict.fromkeys(requires)), bounds=tuple(dict.fromkeys(bounds)))
 
 
 def _with_code(row: Wheels, binaries: Binaries, source: Source) -> Wheels:

@@ -54,12 +54,13 @@ def run(tmp_path, monkeypatch):
 
 def test_differences_are_reported_then_written_and_an_unread_row_stays_marked(run, tmp_path, capsys):
     for version in ("1.0", "2.0", "3.0"):
-        make_wheel(tmp_path / "kernels", "kernels", version, requires=["torch==2.8.0", "rich"])
+        make_wheel(tmp_path / "kernels", "kernels", version, requires=["torch==2.8.0", "rich", "sympy>=1"])
     table = tmp_path / "wheels" / "kernels.json"
     assert (run("--check"), table.exists()) == (1, False)
     assert (run(), run("--check")) == (0, 0)
     rows = {each["version"]: each.get("requires") for each in json.loads(table.read_text())["releases"]}
     assert rows == {"3.0": None, "2.0": ["torch==2.8.0"]}
+    assert json.loads(table.read_text())["releases"][1]["bounds"] == ["sympy>=1"]
     assert "kernels-3.0-py3-none-any.whl: not read" in capsys.readouterr().err
 
 

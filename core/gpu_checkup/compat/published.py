@@ -15,6 +15,7 @@ class Wheels(Struct, frozen=True, omit_defaults=True):
     python: str  # their tags: "cp312 cp313t", "cp38-abi3" or "py3"
     glibc: str | None = None
     requires: tuple[str, ...] | None = None  # where they differ from the release's
+    bounds: tuple[str, ...] | None = None  # likewise
     # Architectures by CUDA version ("12.8", or "12"). Empty in a CPU build; None where no binary was read.
     code: dict[str, str] | None = None
     cudnn: int | None = None
@@ -25,6 +26,7 @@ class Release(Struct, frozen=True, omit_defaults=True):
     version: str
     requires_python: str | None = None
     requires: tuple[str, ...] | None = None  # only what bears on the GPU; None where no wheel was read
+    bounds: tuple[str, ...] = ()  # its other requirements, where they rule out some version
     wheels: dict[str, Wheels] = {}  # by platform, such as "linux-x86_64" or "any"
     source: bool = False
     yanked: bool = False

@@ -45,7 +45,7 @@ def read_wheel(path: str, extras: tuple[str, ...]) -> Recipe:
     except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
         raise InputError(_("{path} is not a whole wheel. Download it again.", path=path)) from None
     requires = tuple(map(str, metadata.get_all("Requires-Dist", ())))
-    release = Release(str(metadata["Version"]), metadata["Requires-Python"], requires, {"any": wheels})
+    release = Release(str(metadata["Version"]), metadata["Requires-Python"], requires, wheels={"any": wheels})
     step = Step(location, wants=[replace(want, text=os.path.basename(path), release=release)])
     return Recipe(path, [step], extras=tuple(metadata.get_all("Provides-Extra", ())))
 
