@@ -3,32 +3,28 @@
     python -m benchmarks.preflight_agreement LIST [--online] [--cache FOLDER]
 
 Each line of LIST names a requirements file; or a Dockerfile, a requirements file with what it installs, and
-its Python. The truth uses none of our tables: uv resolves, and the wheels are read by range requests.
+its Python. Set UV_CACHE_DIR, or uv fetches everything anew for each case.
 """
 
 import argparse
-import json
 import re
 import tempfile
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import httpx2
-import msgspec
 import platformdirs
-from unearth import Link, PackageFinder
+from unearth import PackageFinder
 
 import gpu_checkup
-from gpu_checkup.backports import parse_toml
-from gpu_checkup.compat.gpu_code import built_with, main_architectures
-from gpu_checkup.compat.versions import numbers
-from gpu_checkup.engine.online import Online, Unsolvable
+from benchmarks.preflight_truth import READ, Truth, lines_of
+from gpu_checkup.engine.online import Online
 from gpu_checkup.installer.uv import Uv
-from gpu_checkup.model.advice import Machine
+from gpu_checkup.model.report import Report
 from gpu_checkup.probes.environment import user_variables
-from maintenance.tables.listing import list_releases
-from maintenance.tables.reading import Reader, Source
+from gpu_checkup.recipes.files.text import edited
+from maintenance.tables.reading import Reader
 
 # Name, compute capability, driver, the newest CUDA that it knows, OS.
 MACHINES = (
@@ -37,86 +33,51 @@ MACHINES = (
     ("RTX 5070", 120, "580", (13, 0), "linux"),
     ("RTX 4090", 89, "581", (13, 0), "windows"),
 )
-READ = ("torch", "onnxruntime-gpu", "ctranslate2", "tensorflow", "xformers", "vllm")
-SOURCES = Path(__file__).parents[1] / "maintenance" / "tables" / "sources.toml"
 
 
-@dataclass
-class Truth:
-    resolver: Online
-    finder: PackageFinder
-    reader: Reader
-    cache: Path
-
-    def pins(self, path: Path, os: str, python: str) -> dict[str, str] | None:
-        """None if nothing resolves. What only a build could tell is left out."""
-        lines = [
-            each.partition(" #")[0].strip() for each in path.read_text(encoding="utf-8-sig").splitlines()
+def outcomes(line: str, folder: Path, truth: Truth, online: bool) -> Iterator[str]:
+    name, *rest = line.split()
+    installs, python = rest or (name, "3.11")
+    is_bare = bool(rest) and not re.search(r"nvidia/cuda:\S*(runtime|devel)", (folder / name).read_text())
+    for gpu, capability, driver, newest, os in (each for each in MACHINES if not rest or "linux" in each):
+        resolved = truth.resolve(list(lines_of(folder / installs)), os, python)
+        faults, pins = truth.faults(resolved, capability, newest, os, is_bare), resolved.pins or {}
+        machine = {"gpus": gpu, "driver": driver, "system": os, "python_version": python}
+        try:
+            report = gpu_checkup.preflight(folder / name, online=online, **machine)
+        except gpu_checkup.InputError as error:
+            print("refused", name, gpu, error, sep=" | ")
+            yield "refused"
+            continue
+        outcome = judge(report.verdict, bool(faults))
+        packages = {each.name: each.version for each in report.facts.plans[0].packages}
+        differing = [
+            f"{each} {packages.get(each)}/{pins.get(each)}"
+            for each in READ
+            if pins and packages.get(each) != pins.get(each)
         ]
-        lines = [each for each in lines if re.match(r"\w", each) and "://" not in each]
-        kept = self.cache / (re.sub(r"\W", "_", f"{path}-{os}-{python}") + ".json")
-        if not kept.exists():
-            try:
-                pins, unbuilt = self.resolver.pins(lines, Machine(os=os, python=python))
-                kept.write_text(json.dumps({"pins": pins, "unbuilt": unbuilt}))
-            except Unsolvable as error:
-                kept.write_text(json.dumps({"pins": None, "error": str(error)}))
-        return json.loads(kept.read_text())["pins"]
-
-    def code(self, name: str, version: str, os: str) -> tuple[tuple[int, ...], list[str]] | None:
-        """Its CUDA version and architectures; None for a build without GPU code."""
-        source = msgspec.convert(parse_toml(SOURCES.read_text())["distributions"][name], Source)
-        release = next(
-            each for each in list_releases(self.finder, name, version) if str(each.version) == version
-        )
-        files = release.platforms.get(f"{os}-x86_64") or release.platforms["any"]
-        link: Link = files.sample
-        binaries = self.reader.binaries(link, source, download=True)
-        assert binaries, self.reader.unreachable
-        for file in sorted(binaries.files, key=lambda each: -sum(one.containers for one in each.code.groups)):
-            if file.code.groups:
-                cuda = built_with([name for each in binaries.files for name in each.libraries], file.code)[0]
-                return numbers(cuda or "0"), main_architectures(file.code)
-        return None
-
-    def faults(
-        self, pins: dict[str, str] | None, capability: int, newest: tuple[int, int], os: str
-    ) -> list[str]:
-        if pins is None:
-            return ["does not resolve"]
-        builds = {name: self.code(name, pins[name], os) for name in READ if name in pins}
-        on_gpu = {name: each for name, each in builds.items() if each}
-        plug_in = next((int(name[8:10]) for name in pins if re.fullmatch(r"jax-cuda\d\d-plugin", name)), None)
-        faults = [f"{name} lacks code" for name, each in on_gpu.items() if not runs(each[1], capability)]
-        faults += [f"{name} needs a newer driver" for name, each in on_gpu.items() if each[0][0] > newest[0]]
-        for name, (cuda, architectures) in on_gpu.items():
-            if cuda > newest and not runs(
-                [each for each in architectures if each.startswith("sm")], capability
-            ):
-                faults.append(f"{name} has only PTX that the driver does not know")
-        if "torch" in builds and not builds["torch"]:
-            faults.append("CPU torch")
-        elif not on_gpu and not plug_in and {"jax", "onnxruntime", "tensorflow"} & set(pins):
-            faults.append("only CPU builds")
-        if plug_in and (plug_in > newest[0] or (plug_in == 13 and capability < 75)):
-            faults.append("JAX's plug-in does not fit")
-        if numbers(pins.get("torch", "9")) < (2, 3) and numbers(pins.get("numpy", "0")) >= (2,):
-            faults.append("NumPy 2")
-        if capability < 75 and "torch" not in pins and numbers(pins.get("nvidia-cudnn-cu12", "0")) >= (9, 11):
-            faults.append("cuDNN has dropped the GPU")
-        if {"onnxruntime", "onnxruntime-gpu"} <= set(pins):
-            faults.append("overlap")
-        return faults
+        ids = [each.id for each in report.findings if each.severity == "error"]
+        mended = edit_outcome(report, folder / installs, truth, os, python) if ids and not rest else None
+        print(outcome, name, gpu, report.verdict, ids, faults, differing, mended, sep=" | ", flush=True)
+        yield from filter(None, (outcome, "other releases" if differing else None, mended))
 
 
-def runs(architectures: list[str], capability: int) -> bool:
-    def serves(name: str) -> bool:
-        number = numbers(name)[0]
-        if name.endswith("a"):
-            return number == capability
-        return number <= capability and (name.startswith("compute") or number // 10 == capability // 10)
+def edit_outcome(report: Report, path: Path, truth: Truth, os: str, python: str) -> str:
+    """PyPI's torch stands in for that of PyTorch's index."""
+    fix = next(iter(report.findings[0].fixes), None)
+    if not (fix and fix.edits):
+        return "no edit"
+    with edited(fix.edits):
+        lines = [re.sub(r"\+cu\d+", "", each) for each in lines_of(path)]
+    return "edit resolves" if truth.resolve(lines, os, python).pins else "edit does not resolve"
 
-    return any(map(serves, architectures))
+
+def judge(verdict: str, is_faulty: bool) -> str:
+    if verdict == "incomplete":
+        return "incomplete, and faulty" if is_faulty else "incomplete, and sound"
+    if (verdict == "broken") == is_faulty:
+        return "agrees"
+    return "false green" if is_faulty else "false alarm"
 
 
 def main() -> None:
@@ -126,48 +87,18 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=platformdirs.user_cache_path("gpu-checkup-tables"))
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
-    finder, tally = (
-        PackageFinder(index_urls=["https://pypi.org/simple/"], ignore_compatibility=True),
-        Counter[str](),
-    )
+    finder = PackageFinder(index_urls=["https://pypi.org/simple/"], ignore_compatibility=True)
     assert isinstance(finder.session, httpx2.Client)
     finder.session.timeout = httpx2.Timeout(180)
     with tempfile.TemporaryDirectory() as folder:
         resolver = Online(Uv.for_user(user_variables(), folder))
         truth = Truth(resolver, finder, Reader(finder.session, arguments.cache), arguments.cache)
-        for line in arguments.list.read_text().splitlines():
-            name, *rest = line.split()
-            installs, python = rest or (name, "3.11")
-            for gpu, capability, driver, newest, os in (
-                each for each in MACHINES if not rest or "linux" in each
-            ):
-                pins = truth.pins(arguments.list.parent / installs, os, python)
-                faults = truth.faults(pins, capability, newest, os)
-                machine = {"gpus": gpu, "driver": driver, "system": os, "python_version": python}
-                try:
-                    report = gpu_checkup.preflight(
-                        arguments.list.parent / name, online=arguments.online, **machine
-                    )
-                except gpu_checkup.InputError as error:
-                    print("refused", name, gpu, error, sep=" | ")
-                    tally["refused"] += 1
-                    continue
-                outcome = judge(report.verdict, bool(faults))
-                packages = {each.name: each.version for each in report.facts.plans[0].packages}
-                other = [each for each in READ if pins and packages.get(each) != pins.get(each)]
-                tally.update([outcome, *["other releases"] * bool(other)])
-                ids = [each.id for each in report.findings if each.severity == "error"]
-                differing = [f"{each} {packages.get(each)}/{(pins or {}).get(each)}" for each in other]
-                print(outcome, name, gpu, report.verdict, ids, faults, differing, sep=" | ", flush=True)
+        tally = Counter(
+            outcome
+            for line in arguments.list.read_text().splitlines()
+            for outcome in outcomes(line, arguments.list.parent, truth, arguments.online)
+        )
     print(dict(tally))
-
-
-def judge(verdict: str, is_faulty: bool) -> str:
-    if verdict == "incomplete":
-        return "not judged"
-    if (verdict == "broken") == is_faulty:
-        return "agrees"
-    return "false green" if is_faulty else "false alarm"
 
 
 if __name__ == "__main__":
