@@ -4,6 +4,7 @@ import pytest
 
 import gpu_checkup
 from gpu_checkup.recipes.files.text import with_edits
+from tests.support.index import Index
 
 
 class Project:
@@ -33,3 +34,12 @@ class Project:
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path)
+
+
+@pytest.fixture
+def index(project, monkeypatch):
+    index = Index(project.folder / "index")
+    for name, value in index.variables.items():
+        monkeypatch.delenv(name) if value is None else monkeypatch.setenv(name, value)
+    yield index
+    index.close()

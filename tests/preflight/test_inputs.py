@@ -16,7 +16,7 @@ from gpu_checkup.engine.preflight import PreflightOptions, preflight
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.system import System
 from tests.support.environments import Environment
-from tests.support.index import Index, make_wheel
+from tests.support.index import make_wheel
 from tests.support.locks import LOCKS
 
 INDEX = "https://download.pytorch.org/whl/cu128"
@@ -166,22 +166,18 @@ def test_without_a_gpu_a_sound_file_is_not_ready(project):
 
 
 @pytest.mark.slow
-def test_online_follows_what_other_packages_bring(project, monkeypatch):
+def test_online_follows_what_other_packages_bring(project, index):
     for name, version, requires in (
         ("app", "1", ["torch<2.7"]),
         ("torch", "2.6.0", []),
         ("torch", "2.8.0", []),
     ):
         make_wheel(project.folder / "index/pypi", name, version, requires=requires)
-    index = Index(project.folder / "index")
-    for name, value in index.variables.items():
-        monkeypatch.delenv(name) if value is None else monkeypatch.setenv(name, value)
     project.write("r.txt", "app\n")
     assert (project.judge("r.txt").verdict, index.requests) == ("incomplete", [])
     assert project.judge("r.txt", online=True).findings[0].id == "gpu-too-new-for-build"
     project.write("r.txt", "app\ntorch==2.8.0\n")
     assert project.judge("r.txt", online=True).findings[0].id == "no-installable-build"
-    index.close()
 
 
 def test_markdown_shows_the_edits_and_a_bundle_is_not_trusted_with_them(project):

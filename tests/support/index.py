@@ -90,7 +90,7 @@ class Index:
         elif name.endswith(".whl"):
             self.before_download()
             body, is_download = wheel.read_bytes(), True
-        elif wheels := sorted((self.folder / index).glob(f"{name.replace('-', '_')}-*.whl")):
+        elif wheels := sorted((self.folder / index).glob(f"{name.replace('-', '_')}-[0-9]*")):
             kind, body = "application/vnd.pypi.simple.v1+json", _listing(index, name, wheels)
         else:
             return request.send_error(404)
@@ -108,7 +108,7 @@ def _listing(index, name, wheels):
             "url": f"/{index}/{each.name}",
             "hashes": {"sha256": hashlib.sha256(each.read_bytes()).hexdigest()},
             "size": each.stat().st_size,
-            "core-metadata": True,
+            "core-metadata": each.suffix == ".whl",
         }
         for each in wheels
     ]

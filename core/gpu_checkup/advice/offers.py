@@ -28,6 +28,7 @@ class Offer:
     index: str | None = None  # "cu126" or "cpu" for PyTorch's, or another's address; None for PyPI
     requires: tuple[str, ...] = ()
     limits: tuple[str, ...] = ()  # on packages that it does not bring in
+    bounds: tuple[str, ...] = ()  # on those that it brings, and that the tables do not follow
     pythons: str | None = "py3"  # wheel tags; None when there is no wheel for the platform
     requires_python: str | None = None
     glibc: str | None = None
@@ -146,6 +147,7 @@ def offer_of(
         name,
         Version(release.version),
         requires=(*(requires or ()), *(record.stacking.needs if record else ())),
+        bounds=wheels.bounds if wheels and wheels.bounds is not None else release.bounds,
         pythons=wheels.python if wheels else None,
         requires_python=release.requires_python,
         glibc=wheels.glibc if wheels else None,

@@ -44,7 +44,7 @@ def request_for(install: Install, system: System, environment: PythonEnvironment
         pin, so_far = _pin(wanted[name]), limits.get(name, asked.specifier)
         if pin and (pin == _version(packages.get(name)) or allows(allowed, pin)):
             continue
-        if not pin and _can_be_met(so_far & allowed):
+        if not pin and can_be_met(so_far & allowed):
             limits[name] = so_far & allowed
         elif mover := _mover(owner, packages[owner]):
             request.movers.append(mover)
@@ -76,7 +76,7 @@ def _mover(name: str, package: Package) -> str | None:
     return f"{name}>={major}.{0 if major else max(minor - 2, 0)}" if package.from_index else None
 
 
-def _can_be_met(limits: "SpecifierSet") -> bool:
+def can_be_met(limits: "SpecifierSet") -> bool:
     bounds = [part.version.removesuffix(".*") for part in limits]
     return any(allows(limits, each) for each in ("0", *bounds, *(f"{bound}.0.0.1" for bound in bounds)))
 

@@ -1,6 +1,7 @@
 """Picks one offer for each distribution so that all requirements hold, as an installer would.
 
-It follows only the GPU distributions of the tables, so that it needs no network. Any other is a leaf.
+It follows only the GPU distributions of the tables, so that it needs no network. Any other is a leaf,
+or is held: the user's line on it stands, and rules out the offers that need another version of it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from gpu_checkup.advice.offers import Offer
+from gpu_checkup.advice.pins import can_be_met
+from gpu_checkup.compat.libraries import is_nvidias
 from gpu_checkup.compat.requirements import normalised, parse_requirement
 from gpu_checkup.model.advice import Machine
 
@@ -56,7 +59,7 @@ class Conflict(NamedTuple):
 class Resolution(NamedTuple):
     chosen: dict[str, Offer]
     needs: tuple[Need, ...]
-    conflicts: tuple[Conflict, ...] = ()  # when there is no solution: those met on the way, the first first
+    conflicts: tuple[Conflict, ...] = ()  # those met on the way, the first first
 
 
 def markers_of(machine: Machine) -> dict[str, str]:
@@ -86,15 +89,28 @@ def applies(requirement: Requirement, markers: Mapping[str, str], extras: Iterab
         return False
 
 
+def against(offer: Offer, held: Mapping[str, Need], markers: Mapping[str, str]) -> Iterator[Conflict]:
+    """Each of those lines that this offer does not go with."""
+    for text in offer.bounds if held else ():
+        bound = parse_requirement(text)
+        line = held.get(_name(bound.name)) if bound else None
+        if not (bound and line and applies(bound, markers)):
+            continue
+        if not can_be_met(bound.specifier & line.requirement.specifier):
+            yield Conflict(line.name, (line, Need(bound, offer)))
+
+
 class Resolver:
     def __init__(
         self,
         machine: Machine,
         offers_of: Callable[[str, Sequence[Need]], Iterable[Offer] | None],
         overridden: Iterable[str] = (),
+        held: Mapping[str, Need] | None = None,
     ) -> None:
         """`offers_of` gives the most wanted first, or None for a distribution that the tables lack."""
         self._markers, self._offers_of, self._overridden = markers_of(machine), offers_of, set(overridden)
+        self._held = held or {}
         self._conflicts: list[Conflict] = []
         self._dependencies: dict[tuple[Offer, frozenset[str]], list[Need]] = {}
         self._tries, self._alone = 0, False
@@ -104,7 +120,8 @@ class Resolver:
         needs, self._alone = tuple(needs), alone
         self._conflicts, self._tries = [], 0
         found = self._search({}, needs)
-        return found if isinstance(found, Resolution) else Resolution({}, needs, tuple(self._conflicts))
+        found = found if isinstance(found, Resolution) else Resolution({}, needs)
+        return found._replace(conflicts=tuple(self._conflicts))
 
     def _search(self, chosen: dict[str, Offer], needs: tuple[Need, ...]) -> Resolution | set[str]:
         """A solution, or the names whose choices stand in its way. Other choices are not tried again."""
@@ -118,6 +135,9 @@ class Resolver:
         if not offers:
             self._conflicts.append(Conflict(name, tuple(own)))
         for offer in offers:
+            if conflict := next(against(offer, self._held, self._markers), None):
+                self._conflicts.append(conflict)
+                continue
             self._tries += 1
             with_it = {**chosen, name: offer}
             grown = self._with_dependencies(with_it, needs, offer)
@@ -194,7 +214,7 @@ def pinned_version(requirement: Requirement) -> Version | None:
 
 
 def _urgency(need: Need) -> tuple[int, bool]:
-    is_leaf = need.name.startswith(("nvidia-", "cuda-"))
+    is_leaf = is_nvidias(need.name)
     order = (
         len(_DECIDED_LAST)
         if is_leaf

@@ -269,9 +269,10 @@ class _Attempt:
         )
 
     def _with_limits(self, offer: Offer) -> Offer:
-        """What torch needs of its neighbours, and does not declare."""
+        """What it needs of its neighbours, and does not declare."""
         if offer.name != "torch":
-            return offer
+            limits = load_table("carriers")["undeclared"].get(offer.name)
+            return replace(offer, limits=tuple(limits)) if limits else offer
         limits = ["numpy<2"] if numbers(offer.version.public)[:2] <= _LAST_TORCH_FOR_NUMPY_1 else []
         limits += filter(None, [triton_for_windows(offer.version.public)])
         if offer.index and self._machine.os == "linux":

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace as changed
+from itertools import combinations
 
 from msgspec.structs import replace
 
 from gpu_checkup.advice.fit import is_below_build
+from gpu_checkup.advice.pins import can_be_met
 from gpu_checkup.advice.render import render
 from gpu_checkup.advice.resolver import Conflict
 from gpu_checkup.advice.stack import Stack, Wish, misfits, solve
@@ -100,6 +102,9 @@ def _for_other_gpus(wish: Wish, stack: Stack, names: str) -> Finding:
 def conflict_lines(conflicts: Sequence[Conflict]) -> list[str]:
     """What is asked of the first distribution on which two parties disagree."""
     limiting = [[need for need in each.needs if need.requirement.specifier] for each in conflicts]
+    needs = next((each for each in limiting if each[1:]), limiting[0] if limiting else [])
+    pairs = combinations(needs, 2)
+    at_odds = ((a, b) for a, b in pairs if not can_be_met(a.requirement.specifier & b.requirement.specifier))
     return [
         _(
             "{package} needs {requirement}.",
@@ -108,5 +113,5 @@ def conflict_lines(conflicts: Sequence[Conflict]) -> list[str]:
         )
         if need.by
         else _("{requirement} is asked for.", requirement=f"{need.name}{need.requirement.specifier}")
-        for need in next((each for each in limiting if each[1:]), limiting[0] if limiting else [])
+        for need in next(at_odds, needs)
     ]

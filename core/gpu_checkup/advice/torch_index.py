@@ -9,9 +9,10 @@ from packaging.version import Version
 
 from gpu_checkup.advice.offers import Offer, pypi_offers
 from gpu_checkup.compat.builds import builds_of, cuda_of_index
+from gpu_checkup.compat.libraries import is_nvidias, wheel_requirement
 from gpu_checkup.compat.packages import records
 from gpu_checkup.compat.releases import companion_versions
-from gpu_checkup.compat.requirements import parse_requirement
+from gpu_checkup.compat.requirements import parse_requirement, requirement_name
 from gpu_checkup.compat.tables import load_table
 from gpu_checkup.compat.versions import dotted, numbers
 
@@ -20,6 +21,7 @@ _TAG_IN_ADDRESS = re.compile(
 )
 # Wheels there have PyPI's version numbers, with no tag.
 _UNTAGGED = ("xformers",)
+_FIRST_ON_NVIDIAS_WHEELS = (2, 2)  # earlier builds there bundle their libraries
 
 
 def tag_of_index(url: str) -> str | None:
@@ -80,14 +82,18 @@ def _torch_offers(tag: str, os: str, architecture: str) -> Iterator[Offer]:
         ) <= version <= numbers(last)
         if cuda and not build and not is_other:
             continue
-        requires = tuple(each for each in offer.requires if not each.startswith(("nvidia", "cuda")))
         tagged = replace(
-            offer, version=Version(f"{offer.version}+{tag}"), index=tag, requires=requires, yanked=False
+            offer,
+            version=Version(f"{offer.version}+{tag}"),
+            index=tag,
+            requires=_without_nvidias(offer.requires),
+            bounds=(*_without_nvidias(offer.bounds), *_runtime_of(version, cuda, os)),
+            yanked=False,
         )
         if cuda is None:
             yield replace(tagged, code={}, cudnn=None, cpu_only=True, basis="stated")
         elif dotted(cuda) in offer.code:  # PyPI has this very build
-            yield replace(tagged, is_confirmed=bool(build))
+            yield replace(tagged, bounds=offer.bounds, is_confirmed=bool(build))
         else:
             yield replace(
                 tagged,
@@ -99,6 +105,18 @@ def _torch_offers(tag: str, os: str, architecture: str) -> Iterator[Offer]:
                 basis="stated" if not build or build.confirmed else "unknown",
                 is_confirmed=bool(build and build.confirmed),
             )
+
+
+def _without_nvidias(requirements: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(each for each in requirements if not is_nvidias(each))
+
+
+def _runtime_of(torch: tuple[int, ...], cuda: tuple[int, ...] | None, os: str) -> tuple[str, ...]:
+    """Of all NVIDIA's wheels that such a build pins, the one whose version its tag tells."""
+    if not cuda or os != "linux" or torch < _FIRST_ON_NVIDIAS_WHEELS:
+        return ()
+    wheel = requirement_name(wheel_requirement("libcudart.so", cuda[0]) or "")
+    return (f"{wheel}=={dotted(cuda)}.*",)
 
 
 def _was_built_for(offer: Offer, torch: Offer, tag: str, os: str, architecture: str) -> bool:

@@ -126,6 +126,15 @@ def wheel_requirement(name: str, cuda_major: int | None) -> str | None:
     return package
 
 
+def is_nvidias(distribution: str) -> bool:
+    return distribution.startswith(("nvidia-", "cuda-"))
+
+
+def has_only_linux_wheels(distribution: str) -> bool:
+    entries = (each for each in load_table("libraries").values() if isinstance(each, dict))
+    return re.sub(r"-cu\d+$", "", distribution) in (each["wheel"] for each in entries if "linux_only" in each)
+
+
 def wheel_folder(requirement: str, windows: bool) -> list[str]:
     """Where under site-packages one of NVIDIA's wheels puts its libraries."""
     package = re.split("[=<>]", requirement)[0].removeprefix("nvidia-")

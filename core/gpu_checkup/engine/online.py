@@ -109,6 +109,7 @@ def later_offers(pins: dict[str, str], machine: Machine) -> tuple[Offer, ...]:
                 earlier[0],
                 version=version,
                 requires=requires,
+                bounds=(),
                 pythons="py3",
                 requires_python=None,
                 code=code,

@@ -140,7 +140,7 @@ def _with_remedies(
 
     from gpu_checkup.recipes.mending import Mender
 
-    mender = Mender(recipe, choices, machine, local_python, facts.system, faults)
+    mender = Mender(recipe, choices, machine, local_python, facts.system, faults, ask)
     return replace(plan, remedies=mender.remedies(plan, installation, before))
 
 

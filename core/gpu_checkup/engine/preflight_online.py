@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from copy import copy
 from functools import partial
 
+from gpu_checkup.advice.asked import brought_by
 from gpu_checkup.advice.resolver import pinned_version
 from gpu_checkup.engine.online import Online, Unsolvable, later_offers, online
 from gpu_checkup.model.advice import Machine
@@ -35,13 +36,15 @@ def _ask(
     objection = None
     for preferred in [kept, []] if kept and not step.reinstall else [[]]:
         try:
-            pins, _unbuilt = resolver.pins(
-                lines["install"], machine, [*lines["constraint"], *preferred], lines["override"]
-            )
+            limits = [*lines["constraint"], *preferred], lines["override"]
+            pins, unbuilt = resolver.pins(lines["install"], machine, *limits)
+            # The resolver cannot tell what a source release brings along. For some, the tables can.
+            if brought := [each for name in unbuilt for each in brought_by(name) if each not in pins]:
+                pins, unbuilt = resolver.pins([*lines["install"], *brought], machine, *limits)
         except Unsolvable as error:
             objection = str(error)
         else:
-            return Answer(pins, later_offers(pins, machine))
+            return Answer(pins, later_offers(pins, machine), unbuilt=unbuilt)
     return Answer({}, objection=objection)
 
 

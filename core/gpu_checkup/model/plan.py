@@ -27,6 +27,7 @@ class Image(Struct, frozen=True):
     demands_driver: bool = False  # NVIDIA's runtime refuses to start it on an older one
     is_musl: bool = False
     is_known: bool = True
+    has_wheels_on_path: bool = False  # its ENV puts folders of site-packages on the loader's path
 
 
 class PlannedBuild(Struct, frozen=True):
@@ -44,6 +45,11 @@ class PassedIndex(Struct, frozen=True):
     url: str
     location: Location
     why: Literal["not-read", "outranked", "replaced", "installed"]
+
+
+class Remark(Struct, frozen=True):
+    location: Location
+    text: str
 
 
 class PlannedPackage(Struct, frozen=True, kw_only=True):
@@ -68,11 +74,7 @@ class PlannedPackage(Struct, frozen=True, kw_only=True):
     other_cudas: tuple[str, ...] = ()  # all that it has a library for, if several
     source_build: PlannedBuild | None = None
     passed_over: PassedIndex | None = None
-
-
-class Remark(Struct, frozen=True):
-    location: Location
-    text: str
+    held_by: Remark | None = None  # the line on another package that rules out its later releases
 
 
 class DeadEnd(Struct, frozen=True):

@@ -57,6 +57,21 @@ def edits_for(stack: Stack, done: Installation) -> tuple[list[Edit], list[Edit]]
     return list(dict.fromkeys(fixed)), list(dict.fromkeys(optional))
 
 
+def left_out(want: Want) -> Edit:
+    if want.syntax == "dockerfile":
+        return Edit(want.location, _spelled_with_quotes(want), "")
+    line = line_at(want.location).strip()
+    if want.syntax == "pyproject":  # several may share a line
+        quoted = _spelled_with_quotes(want)
+        return Edit(want.location, f"{quoted}," if f"{quoted}," in line else quoted, "")
+    return Edit(want.location, line, "")
+
+
+def _spelled_with_quotes(want: Want) -> str:
+    line = line_at(want.location)
+    return next((each for q in "\"'" if (each := f"{q}{want.text}{q}") in line), want.text)
+
+
 def in_order(edits: Sequence[Edit]) -> tuple[Edit, ...]:
     """By line. Lines that are added in one place become one edit, and several RUN lines one command."""
     merged: list[Edit] = []
@@ -124,7 +139,7 @@ def added(beside: Want, wanted: Requirement, index: str | None = None) -> Edit:
         case "poetry":
             return Edit(beside.location, None, _for_poetry(wanted, index))
         case "dockerfile" | "pyproject":
-            old = next((each for q in "\"'" if (each := f"{q}{beside.text}{q}") in line), beside.text)
+            old = _spelled_with_quotes(beside)
             new = f"{_as_word(wanted)} {old}" if beside.syntax == "dockerfile" else f'"{wanted}", {old}'
             return Edit(beside.location, old, new)
     return Edit(beside.location, None, f"{indent}{wanted}")

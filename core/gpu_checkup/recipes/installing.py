@@ -23,6 +23,7 @@ from gpu_checkup.advice.resolver import (
 )
 from gpu_checkup.advice.stack_blockers import conflict_lines
 from gpu_checkup.advice.torch_index import torch_family
+from gpu_checkup.compat.libraries import is_nvidias
 from gpu_checkup.compat.packages import matching_names
 from gpu_checkup.compat.published import published_names
 from gpu_checkup.compat.requirements import requirement_name
@@ -60,6 +61,7 @@ class Pick(NamedTuple):
     extras: frozenset[str]
     after_torch: bool
     passed_over: PassedIndex | None = None
+    held_by: Want | None = None
 
 
 class Answer(NamedTuple):
@@ -68,13 +70,10 @@ class Answer(NamedTuple):
     pins: dict[str, str]
     later: Sequence[Offer] = ()
     objection: str | None = None
+    unbuilt: Sequence[str] = ()  # left out, as only building them tells what they require
 
 
 Ask = Callable[[Step, Sequence[Want], Machine, dict[str, str]], Answer]
-
-
-def is_nvidias(name: str) -> bool:
-    return name.startswith(("nvidia-", "cuda-"))
 
 
 @cache
@@ -95,6 +94,7 @@ class Installation:
         self.wants: list[tuple[Want, Step]] = []  # those that apply to the platform
         self.provided: set[str] = set()  # in builds that are unknown
         self.not_looked_up: dict[str, None] = {}
+        self._unbuilt: set[str] = set()
         self.notes.unjudged += (Remark(*each) for each in recipe.unread)
         if extras := [
             each for each in recipe.extras if _FOR_GPUS.search(each) and not recipe.has_chosen_extras
@@ -108,8 +108,11 @@ class Installation:
 
     def _may_bring_torch(self) -> Iterator[Remark]:
         pattern = load_table("carriers")["unknown"]["hinting_at_torch"]
-        for want, _step in self.wants:
-            if want.name in self.not_looked_up and re.search(pattern, want.name):
+        for want in (each for each, _step in self.wants if re.search(pattern, each.name)):
+            if want.name in self._unbuilt:
+                reason = _("{name} has only its source on PyPI, and may bring PyTorch along.", name=want.name)
+                yield Remark(want.location, reason)
+            elif want.name in self.not_looked_up:
                 reason = _("{name} may bring PyTorch along. Try --online.", name=want.name)
                 yield Remark(want.location, reason)
 
@@ -133,6 +136,7 @@ class Installation:
             name: each.offer.version.public for name, each in self.picks.items() if each.offer.is_listed
         }
         answer = self._ask(step, wants, machine, versions) if self._ask and is_open else None
+        self._unbuilt.update(answer.unbuilt if answer else ())
         self._note_others(asked, is_open and not (answer and answer.pins), answer)
         _Run(self, step, machine, wants, answer or Answer({})).install()
 
@@ -186,6 +190,12 @@ class _Run:
             if need.name == want.name and not need.only_limits:  # of two lines, the more exact one
                 self._lines[want.name] = max(self._lines.get(want.name, want), want, key=_exactness)
         self._offers: dict[str, list[Offer]] = {}
+        self._held = {
+            each.name: each
+            for each in wants
+            if each.requirement.specifier and each.name not in {*published_names(), *self._overridden}
+            if not step.no_dependencies
+        }
 
     def _needs_of(self, wants: Sequence[Want]) -> Iterator[tuple[Need, Want]]:
         for want in wants:
@@ -197,7 +207,9 @@ class _Run:
             if want.role == "install" and not self._step.no_dependencies and not self._answer.pins:
                 declared = (want.release.requires or ()) if want.release else ()
                 carriers = [name, *(requirement_name(each) for each in declared if ";" not in each)]
-                yield from ((Need(Requirement(each)), want) for one in carriers for each in brought_by(one))
+                brought = [each for one in carriers for each in brought_by(one)]
+                brought += want.requirement.extras & {"torch"} if name not in published_names() else ()
+                yield from ((Need(Requirement(each)), want) for each in brought)
 
     def _needs_from(self, answer: Answer) -> Iterator[tuple[Need, Want]]:
         for name, version in answer.pins.items():
@@ -207,7 +219,7 @@ class _Run:
     def install(self) -> None:
         notes, needs = self._into.notes, [need for need, _want in self._needs]
         stopped = len(notes.dead_ends)
-        resolution = self._resolve(needs)
+        resolution = self._resolve(needs, {name: Need(each.requirement) for name, each in self._held.items()})
         if not resolution.chosen and not all(each.only_limits for each in needs):
             self._note_conflict(resolution)
             resolution = self._each_alone(needs)
@@ -222,8 +234,8 @@ class _Run:
     def _in_unknown_image(self) -> bool:
         return self._step.image is not None and not self._step.image.is_known
 
-    def _resolve(self, needs: Sequence[Need]) -> Resolution:
-        resolver = Resolver(self._machine, self._offers_of, self._overridden)
+    def _resolve(self, needs: Sequence[Need], held: dict[str, Need] | None = None) -> Resolution:
+        resolver = Resolver(self._machine, self._offers_of, self._overridden, held)
         return resolver.resolve(needs, alone=self._step.no_dependencies)
 
     def _each_alone(self, needs: Sequence[Need]) -> Resolution:
@@ -241,6 +253,7 @@ class _Run:
             each for conflict in conflicts for each in conflict.needs if each.requirement.specifier
         ] or list(resolution.needs)
         want = self._origin(next((each for each in asked if each.by), asked[0]), resolution)
+        want = self._held.get(conflicts[0].name, want) if conflicts else want
         reasons = conflict_lines(conflicts)
         if len(reasons) < 2:
             reasons.append(
@@ -308,7 +321,16 @@ class _Run:
         want = line or self._origin(Need(Requirement(name)), resolution)
         passed = passed_over(offer, self._step, line, was_installed=False)
         picks.pop(name, None)  # they stay in the order of their installing
-        picks[name] = Pick(offer, want, self._step, not line, is_pinned, extras, had_torch, passed)
+        held = None if is_pinned else self._holding_back(offer, resolution)
+        picks[name] = Pick(offer, want, self._step, not line, is_pinned, extras, had_torch, passed, held)
+
+    def _holding_back(self, offer: Offer, resolution: Resolution) -> Want | None:
+        """The line that ruled out the next release."""
+        for conflict in reversed(resolution.conflicts):
+            by = conflict.needs[-1].by
+            if conflict.name in self._held and by and by.name == offer.name and by.version > offer.version:
+                return self._held[conflict.name]
+        return None
 
 
 def _exactness(want: Want) -> tuple[bool, bool, int]:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from itertools import compress
-from typing import NamedTuple
+from itertools import compress, product
 
 from msgspec.structs import replace
 from packaging.requirements import Requirement
@@ -17,12 +16,12 @@ from gpu_checkup.advice.declaring import declaration
 from gpu_checkup.advice.offers import owner_of
 from gpu_checkup.advice.pins import request_for
 from gpu_checkup.advice.render import render
-from gpu_checkup.advice.resolver import ANY_VERSION
-from gpu_checkup.advice.stack import Stack, Wish, solve, triton_for_windows
+from gpu_checkup.advice.resolver import ANY_VERSION, Need
+from gpu_checkup.advice.stack import Stack, Wish, solve
 from gpu_checkup.advice.stack_fix import Site, stack_fix
+from gpu_checkup.advice.switch import with_note
 from gpu_checkup.advice.torch_index import torch_family
 from gpu_checkup.compat.requirements import normalised
-from gpu_checkup.compat.tables import load_table
 from gpu_checkup.errors import InputError
 from gpu_checkup.model.actions import Install, Run
 from gpu_checkup.model.advice import Machine
@@ -30,26 +29,19 @@ from gpu_checkup.model.finding import Edit, Fix, Severity
 from gpu_checkup.model.plan import Plan, Remedy
 from gpu_checkup.model.system import System
 from gpu_checkup.model.target import PythonEnvironment
-from gpu_checkup.recipes.edits import added, edits_for, in_order, rewritten
+from gpu_checkup.recipes.edits import edits_for, in_order
 from gpu_checkup.recipes.files.kinds import read_recipes
 from gpu_checkup.recipes.files.text import edited, line_at
-from gpu_checkup.recipes.indexes import only_pytorchs
-from gpu_checkup.recipes.installing import Installation
+from gpu_checkup.recipes.installing import Ask, Installation
+from gpu_checkup.recipes.other_lines import edits_of_other_lines
 from gpu_checkup.recipes.planning import EVERY_PYTHON, takes, work_out
 from gpu_checkup.recipes.recipe import Choices, Recipe
-from gpu_checkup.words import _
+from gpu_checkup.recipes.small_edits import Proposal, small_edits
+from gpu_checkup.words import _, listed
 
 Faults = dict[tuple[str, str], Severity]  # by finding id and package
 _MOST_STACKS = 2
 _ALWAYS_NAMED = ("torch", "torchvision", "torchaudio", "jax", "tensorflow")
-_UNEDITED = ("lock", "conda", "wheel")
-
-
-class _Proposal(NamedTuple):
-    summary: str
-    edits: Sequence[Edit]
-    optional: Sequence[Edit] = ()
-    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -60,10 +52,11 @@ class Mender:
     local_python: str | None
     system: System
     faults_of: Callable[[Plan], Faults]
+    ask: Ask | None = None
 
     def remedies(self, plan: Plan, done: Installation, before: Faults) -> tuple[Remedy, ...]:
         found = [
-            each for proposal in _small_edits(plan, done) if (each := self._tried(proposal, plan, before))
+            each for proposal in small_edits(plan, done) if (each := self._tried(proposal, plan, before))
         ]
         if set(before) - {cure for each in found for cure in each.cures}:
             found += self._other_python(plan, before)
@@ -71,14 +64,17 @@ class Mender:
             found += self._other_builds(plan, done, before)
         return tuple(sorted(found, key=lambda each: -len(each.cures)))
 
-    def _judged(self, edits: Sequence[Edit], plan: Plan, before: Faults) -> Faults | None:
+    def _after(self, edits: Sequence[Edit], ask: Ask | None = None) -> Plan | None:
         try:
             with edited(edits):
                 (recipe,) = read_recipes(self.recipe.path, self.choices)
-                after = work_out(recipe, self.machine, self.local_python)[0]
+                return work_out(recipe, self.machine, self.local_python, ask)[0]
         except InputError:
             return None
-        return self._if_better(plan, after, before)
+
+    def _judged(self, edits: Sequence[Edit], plan: Plan, before: Faults) -> Faults | None:
+        after = self._after(edits)
+        return self._if_better(plan, after, before) if after else None
 
     def _if_better(self, plan: Plan, after: Plan, before: Faults) -> Faults | None:
         """What is left. None if the change brings a new error, or hides a package from the tables."""
@@ -88,7 +84,7 @@ class Mender:
         is_worse = any(severity == "error" != before.get(each) for each, severity in left.items())
         return None if is_worse or is_hidden or set(before) <= set(left) else left
 
-    def _tried(self, proposal: _Proposal, plan: Plan, before: Faults) -> Remedy | None:
+    def _tried(self, proposal: Proposal, plan: Plan, before: Faults) -> Remedy | None:
         edits = [*proposal.edits, *proposal.optional]
         if not edits or (left := self._judged(edits, plan, before)) is None:
             return None
@@ -96,6 +92,9 @@ class Mender:
             fewer = [each for each in edits if each is not edit]
             edits = fewer if fewer and self._judged(fewer, plan, before) == left else edits
         fix = Fix(proposal.summary, note=proposal.note, edits=in_order(edits))
+        # Only the resolver sees the packages that the tables lack. It is too slow to ask for every trial.
+        if self.ask and (after := self._after(edits, self.ask)):
+            fix, left = with_note(fix, _objection(after)), left | self.faults_of(after)
         return Remedy(fix, tuple(sorted(before.keys() - left)))
 
     def _other_python(self, plan: Plan, before: Faults) -> Iterator[Remedy]:
@@ -130,21 +129,22 @@ class Mender:
             )
 
     def _to_stack(self, stacks: Sequence[Stack], plan: Plan, done: Installation, before: Faults) -> Remedy:
-        is_edited = not any(
-            each.want.syntax in _UNEDITED for each in done.picks.values() if each.offer.record
-        )
+        is_edited = all(each.want.is_editable for each in done.picks.values() if each.offer.record)
+        why_not = None
+        if any(each.has_hashes for each, _step in done.wants):
+            why_not = _("The file has hashes. Ask for these builds in its source, and compile it again.")
         for stack in stacks[:_MOST_STACKS] if is_edited else ():
             fixed, optional = edits_for(stack, done)
+            fixed += edits_of_other_lines(stack, done, [*fixed, *optional])
             is_uvs = any("[tool.uv" in each.new for each in fixed) and self.recipe.steps[0].installer == "pip"
             note = (
                 _("Only uv reads these tables. pip needs the index on its command line.") if is_uvs else None
             )
-            if remedy := self._tried(_Proposal("", fixed, optional, note), plan, before):
-                written = " ".join(each.new for each in remedy.fix.edits)
-                names = {name for name in stack.offers if re.search(rf"\b{re.escape(name)} ?[\[=]", written)}
-                summary = stack_fix(_only(stack, names), Site(self.system)).summary
-                return replace(remedy, fix=replace(remedy.fix, summary=summary))
-        return self._by_command(stacks[0], done, before)
+            if remedy := self._tried(Proposal("", fixed, optional, note), plan, before):
+                return replace(remedy, fix=_described(remedy.fix, stack, done, self.system))
+            why_not = why_not or _objection(self._after([*fixed, *optional]))
+        remedy = self._by_command(stacks[0], done, before)
+        return replace(remedy, fix=with_note(remedy.fix, why_not))
 
     def _by_command(self, stack: Stack, done: Installation, before: Faults) -> Remedy:
         """A lock file is written by its tool, and never by hand."""
@@ -171,6 +171,25 @@ class Mender:
             any(owner_of(name) is each for each in owners if each) or name in changed for _id, name in before
         ]
         return Remedy(render(fix, system, None), tuple(compress(before, is_mended)))
+
+
+def _objection(after: Plan | None) -> str | None:
+    """What the file's other packages have against an edit."""
+    reasons = next((each.reasons for each in after.dead_ends if each.is_conflict), ()) if after else ()
+    return _("Another line must change too. {reasons}", reasons=" ".join(reasons)) if reasons else None
+
+
+def _described(fix: Fix, stack: Stack, done: Installation, system: System) -> Fix:
+    """With a summary of what its edits change, and what the user must do beside them."""
+    written = " ".join(each.new for each in fix.edits)
+    names = {name for name in stack.offers if re.search(rf"\b{re.escape(name)} ?[\[=]", written)}
+    install = stack_fix(_only(stack, names), Site(replace(system, os=done.machine.os)))
+    summary, now = install.summary, {name: each.offer.version for name, each in done.picks.items()}
+    stay = (now.get(name) == each.version for name, each in stack.offers.items() if each.record)
+    if all(stay) and not any(stack.offers[name].record for name in names) and "://" not in written:
+        changes = [(each.new.removesuffix(each.old or "") or each.new).strip() for each in fix.edits]
+        summary = _("Ask for {requirements}", requirements=listed([each for each in changes if each]))
+    return with_note(replace(fix, summary=summary), install.note)
 
 
 def _only(stack: Stack, names: set[str]) -> Stack:
@@ -205,8 +224,15 @@ def _stacks(asked: Sequence[Asked], done: Installation) -> list[Stack]:
     """Those that keep every release as it is asked for; or else those that move the fewest."""
     offers = (each.offer for each in done.picks.values())
     near = {each.name: str(each.version) for each in offers if each.version != ANY_VERSION}
-    for wishes in (tuple(asked), tuple(map(Asked.loosened, asked))) if asked else ():
-        if stacks := solve(Wish(wishes, done.machine, near))[0]:
+    # Such as torchtext, whose releases each go with one torch.
+    also = tuple(
+        Need(Requirement(name))
+        for name, each in done.picks.items()
+        if each.offer.requires and not (each.offer.record or each.is_dependency)
+    )
+    wishes = (tuple(asked), tuple(map(Asked.loosened, asked))) if asked else ()
+    for beside, wished in product(dict.fromkeys((also, ())), wishes):
+        if stacks := solve(Wish(wished, done.machine, near, beside))[0]:
             return stacks
     return []
 
@@ -217,47 +243,3 @@ def _as_asked(requirement: Requirement) -> Requirement:
     plain.marker = None
     plain.specifier = SpecifierSet(re.sub(r"\+[\w.]+", "", str(requirement.specifier)))
     return plain
-
-
-def _small_edits(plan: Plan, done: Installation) -> Iterator[_Proposal]:
-    for source in dict.fromkeys(only_pytorchs(step) for _want, step in done.wants):
-        if source and (flag := re.search(r"(?<!\S)(-i|--index-url)(?=[ =])", line_at(source.location))):
-            yield _Proposal(_("Keep PyPI as well"), [Edit(source.location, flag[0], "--extra-index-url")])
-    for name, pick in done.picks.items():
-        want, package, record = pick.want, plan.package(name), pick.offer.record
-        if not package or want.syntax in _UNEDITED:
-            continue
-        if package.cudnn == 9 and plan.cudnn_12:
-            limit = Requirement(load_table("libraries")["cudnn"]["old_gpus"]["requirement"])
-            yield _Proposal(_("Keep to the last cuDNN for this GPU"), [added(want, limit)])
-        if name == "numpy":
-            limit = Requirement("numpy<2")
-            edit = added(want, limit) if pick.is_dependency else rewritten(want, limit)
-            yield _Proposal(_("Go back to an earlier NumPy"), [edit])
-        if (
-            package.cpu_only
-            and not pick.is_dependency
-            and any(name in each.packages for each in plan.overlaps)
-        ):
-            whole = want.text if want.syntax == "dockerfile" else line_at(want.location).strip()
-            yield _Proposal(_("Leave out {name}", name=name), [Edit(want.location, whole, "")])
-        if name == "triton" and plan.os == "windows":
-            torch = plan.package("torch")
-            other = triton_for_windows(torch.version.partition("+")[0] if torch else "") or "triton-windows"
-            yield _Proposal(_("Use {name} on Windows", name=other), [rewritten(want, Requirement(other))])
-        if not (package.source_build and record and record.source_build):
-            continue
-        flags = [f"-C {key}={value}" for key, value in record.source_build.config_settings.items()]
-        flags += ["--no-build-isolation"] * (not record.source_build.isolated and want.syntax == "dockerfile")
-        changes = [Edit(want.location, want.text, " ".join([want.text, *flags]))] if flags else []
-        image = package.source_build.image
-        if image and not image.has_compiler and (flavour := re.search(r"-(runtime|base)\b", image.name)):
-            changes.append(Edit(image.location, flavour[0], "-devel"))
-        if want.syntax in ("requirements", "dockerfile"):
-            yield _Proposal(_("Let {name} be built with CUDA", name=name), (), changes)
-    if plan.image and plan.image.name.count("nvidia/cuda") and not plan.image.cudnn:
-        flavour = re.search(r"-(base|runtime|devel)\b", plan.image.name)
-        cudnn = "cudnn8" if tuple(map(int, (plan.image.cuda or "0").split("."))) < (12, 4) else "cudnn"
-        new = f"-{cudnn}{flavour[0].replace('base', 'runtime')}" if flavour else ""
-        edits = [Edit(plan.image.location, flavour[0], new)] if flavour else []
-        yield _Proposal(_("Start from the image that has cuDNN"), edits)

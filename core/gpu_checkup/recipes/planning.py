@@ -9,6 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from gpu_checkup.advice.offers import Offer, generation_in, owner_of
 from gpu_checkup.advice.resolver import ANY_VERSION
 from gpu_checkup.advice.stack import LIKELY_PYTHONS, follows_torch, is_compiled_here
+from gpu_checkup.compat.libraries import has_only_linux_wheels, is_nvidias
 from gpu_checkup.compat.packages import matching_names, records
 from gpu_checkup.compat.published import published_names
 from gpu_checkup.compat.versions import dotted, numbers, pair
@@ -16,7 +17,7 @@ from gpu_checkup.model.advice import Machine
 from gpu_checkup.model.location import Location
 from gpu_checkup.model.plan import DeadEnd, Plan, PlannedBuild, PlannedPackage, Remark
 from gpu_checkup.model.target import Overlap
-from gpu_checkup.recipes.installing import Ask, Installation, Pick, is_nvidias
+from gpu_checkup.recipes.installing import Ask, Installation, Pick
 from gpu_checkup.recipes.recipe import Recipe
 from gpu_checkup.words import _
 
@@ -88,6 +89,7 @@ def _plan(recipe: Recipe, done: Installation, is_assumed: bool) -> Plan:
     dead_ends = [
         *done.notes.dead_ends,
         *(each for each in _without_wheels(own, machine) if each.name not in stopped),
+        *_only_for_linux(done),
     ]
     if machine.python and not takes(recipe, machine.python):
         reason = _(
@@ -152,6 +154,7 @@ def _package(pick: Pick, done: Installation, beside: tuple[int, ...]) -> Planned
         other_cudas=tuple(offer.code) if len(offer.code) > 1 else (),
         source_build=source_build,
         passed_over=pick.passed_over,
+        held_by=Remark(pick.held_by.location, pick.held_by.text) if pick.held_by else None,
     )
 
 
@@ -182,6 +185,16 @@ def _without_wheels(picks: list[Pick], machine: Machine) -> Iterator[DeadEnd]:
                 python=machine.python,
             )
             yield DeadEnd(offer.name, want.location, (reason,), is_certain=False)
+
+
+def _only_for_linux(done: Installation) -> Iterator[DeadEnd]:
+    """`pip freeze` on Linux writes these down without a marker."""
+    machine = done.machine
+    for want, _step in done.wants if machine.os == "windows" else ():
+        if has_only_linux_wheels(want.name) and want.requirement.specifier:
+            platform = f"Windows ({machine.architecture})"
+            reason = _("{package} has no wheel for {platform}.", package=want.name, platform=platform)
+            yield DeadEnd(want.name, want.location, (reason,))
 
 
 def _unread_builds(packages: tuple[PlannedPackage, ...], done: Installation) -> Iterator[Remark]:

@@ -35,10 +35,15 @@ class Want:
     url: str | None = None  # where it is taken from, in place of an index
     wheels: tuple[str, ...] | None = None  # the only files that may be installed, where they are named
     release: Release | None = None  # what was read from that file itself
+    has_hashes: bool = False  # so only the tool that wrote the line can change it
 
     @property
     def name(self) -> str:
         return normalised(self.requirement.name)
+
+    @property
+    def is_editable(self) -> bool:
+        return self.syntax not in ("lock", "conda", "wheel") and not self.has_hashes
 
 
 class Unread(NamedTuple):

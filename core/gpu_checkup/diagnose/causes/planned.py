@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from gpu_checkup.advice.driver import driver_fixes
+from gpu_checkup.advice.switch import loader_path_fix
 from gpu_checkup.compat.architectures import is_integrated
 from gpu_checkup.compat.drivers import (
     driver_branch,
@@ -22,7 +23,7 @@ from gpu_checkup.diagnose.causes.build_tools import NO_BUILD_TOOLS
 from gpu_checkup.diagnose.causes.builds import CPU_ONLY
 from gpu_checkup.diagnose.causes.driver_age import DRIVER_TOO_OLD
 from gpu_checkup.diagnose.causes.driver_blocked import BLOCKED
-from gpu_checkup.diagnose.causes.library_absent import MISSING
+from gpu_checkup.diagnose.causes.library_absent import MISSING, OFF_PATH
 from gpu_checkup.diagnose.causes.package_mismatch import MISMATCH
 from gpu_checkup.diagnose.causes.package_missing import NO_BUILD
 from gpu_checkup.diagnose.causes.toolkit import TOOLKIT
@@ -236,7 +237,7 @@ def source_builds(case: Case) -> Iterator[Cause]:
             yield evidenced(_at(finding, package.location, "nvcc"), (), seen)
 
 
-@reports(MISSING)
+@reports(MISSING, OFF_PATH)
 def libraries_not_brought(case: Case) -> Iterator[Cause]:
     """Unlike torch, most frameworks leave it to the user to install cuBLAS and cuDNN."""
     for plan, package in _packages(case):
@@ -257,6 +258,31 @@ def libraries_not_brought(case: Case) -> Iterator[Cause]:
             lacking.append(f"cuDNN {package.cudnn}")
         if lacking:
             yield _lacking(case, plan, package, record.name, lacking)
+        elif not (record.finds_wheels or _is_loaded_for_it(plan, major)):
+            yield _off_path(case, plan, package, record.name)
+
+
+def _is_loaded_for_it(plan: Plan, major: int) -> bool:
+    """By the image, or by a torch of that generation."""
+    image, torch = plan.image, plan.package("torch")
+    if image and (image.has_wheels_on_path or (image.has_libraries and pair(image.cuda or "")[0] == major)):
+        return True
+    return torch is not None and pair(torch.cuda or "")[0] == major
+
+
+def _off_path(case: Case, plan: Plan, package: PlannedPackage, name: str) -> Cause:
+    """No file shows what a user's shell sets, and an image's entry point may set it too."""
+    title = records()[name].title
+    way = fix("Put NVIDIA's wheels on the loader's path")
+    finding = OFF_PATH.finding(
+        "{title} does not look where NVIDIA's wheels put their libraries",
+        "It finds them only on the loader's path, and nothing here puts them there.",
+        loader_path_fix(way, ["cublas", *["cudnn"] * bool(package.cudnn)], case.system, None),
+        about=[package.name],
+        title=title,
+    )
+    is_likely = plan.image and not case.is_bystander(name)
+    return evidenced(finding, (), consumer=name, severity="warning" if is_likely else "info")
 
 
 def _lacking(case: Case, plan: Plan, package: PlannedPackage, name: str, lacking: list[str]) -> Cause:

@@ -82,6 +82,10 @@ def origin_lines(package: PlannedPackage, plan: Plan) -> Iterator[str]:
         yield _("PyPI's build for this platform has no CUDA. The others are on PyTorch's own indexes.")
     elif basis := basis_caption(package):
         yield f"{build}: {build_caption(package)} ({basis})."
+    if held := package.held_by:
+        yield _(
+            "{location} has {line}, which no later release goes with.", location=held.location, line=held.text
+        )
     if passed := package.passed_over:
         yield _(_PASSED_OVER[passed.why], location=passed.location, url=passed.url)
 

@@ -6,6 +6,8 @@ import posixpath
 import re
 from dataclasses import dataclass, field, replace
 
+import msgspec
+
 from gpu_checkup.model.location import Location
 from gpu_checkup.recipes.files.commands import Shell
 from gpu_checkup.recipes.files.docker_syntax import Instruction, commands_of, instructions_of
@@ -33,7 +35,10 @@ def read_dockerfile(path: str, choices: Choices) -> Recipe:
         build.follow(instruction)
     if build.stage is None:
         raise malformed(Location(path, 1), _("this Dockerfile has no FROM line."))
-    return build.stage.recipe
+    recipe = build.stage.recipe
+    if recipe.image and "-packages" in build.stage.variables.get("LD_LIBRARY_PATH", ""):
+        recipe.image = msgspec.structs.replace(recipe.image, has_wheels_on_path=True)
+    return recipe
 
 
 class _Build:

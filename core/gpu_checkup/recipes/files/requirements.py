@@ -101,7 +101,8 @@ class PipReader:
         # On a requirement's own line, pip drops every option but those of the build.
         ignored = next((each for each in options if each.name in _SOURCES), None)
         source = Source(ignored.value, _SOURCES[ignored.name], location) if ignored else None
-        self._add(Option("", requirement, location), find, "requirements", role, source)
+        has_hashes = "--hash" in line
+        self._add(Option("", requirement, location), find, "requirements", role, source, has_hashes)
         self.step.build_settings += "".join(f" {each.value}" for each in options if "config" in each.name)
 
     def take(
@@ -154,6 +155,7 @@ class PipReader:
         syntax: Syntax,
         role: str,
         ignored: Source | None = None,
+        has_hashes: bool = False,
     ) -> None:
         text = option.value
         if (is_path(text) or (option.name == "editable" and "://" not in text)) and not is_wheel(text):
@@ -165,7 +167,7 @@ class PipReader:
                 self.step.unread.append(Unread(option.location, reason))
             return
         want = parse_want(text, option.location, syntax)
-        self.step.wants.append(replace(want, role=_FILES[role], ignored=ignored))
+        self.step.wants.append(replace(want, role=_FILES[role], ignored=ignored, has_hashes=has_hashes))
 
 
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
