@@ -18,7 +18,7 @@ from gpu_checkup.advice.ranking import (
     ranked_candidates,
 )
 from gpu_checkup.advice.render import render
-from gpu_checkup.compat.gpu_names import capability_of_pci_id
+from gpu_checkup.compat.gpu_names import capabilities_in
 from gpu_checkup.compat.packages import (
     PackageRecord,
     advisable,
@@ -29,7 +29,6 @@ from gpu_checkup.errors import InputError
 from gpu_checkup.model.advice import Advice, Machine
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.finding import Fix
-from gpu_checkup.model.gpu import Capability
 from gpu_checkup.model.system import System
 from gpu_checkup.model.target import Installer, PythonEnvironment
 from gpu_checkup.model.unknown import known
@@ -38,7 +37,7 @@ from gpu_checkup.model.unknown import known
 def machine_of(facts: Facts) -> Machine:
     python = facts.python
     return Machine(
-        capabilities=_capabilities_of(facts),
+        capabilities=tuple(sorted(set(capabilities_in(facts)))),
         driver=known(facts.driver.version),
         os=facts.system.os,
         architecture=facts.system.architecture,
@@ -120,12 +119,3 @@ def _about(framework: PackageRecord, package: str, facts: Facts) -> Question:
         keep_version=installed_release(framework, facts.python),
         repair=True,
     )
-
-
-def _capabilities_of(facts: Facts) -> tuple[Capability, ...]:
-    """Of the GPUs that CUDA sees; failing that, of those that the driver or the PCI bus shows."""
-    found = [known(gpu.capability) for gpu in facts.visible_gpus or facts.gpus]
-    if not any(found):
-        adapters = known(facts.adapters) or ()
-        found = [capability_of_pci_id(adapter.device_id) for adapter in adapters if adapter.is_nvidia]
-    return tuple(sorted(set(filter(None, found))))

@@ -34,13 +34,13 @@ def one_line(text: str) -> str:
 
 
 def gpus_of(facts: Facts) -> str:
-    adapters = [known(each.name) or "NVIDIA GPU" for each in known(facts.adapters) or () if each.is_nvidia]
+    adapters = [known(each.name) or "NVIDIA GPU" for each in facts.nvidia_adapters]
     return gpu_names(facts) or ", ".join(dict.fromkeys(adapters))
 
 
 def driver_of(facts: Facts) -> str:
     """Its version, from the kernel or Windows when the driver itself does not answer."""
-    adapters = (known(each.driver_version) for each in known(facts.adapters) or () if each.is_nvidia)
+    adapters = (known(each.driver_version) for each in facts.nvidia_adapters)
     versions = (known(facts.driver.version), known(facts.kernel.module_version), *adapters)
     return next(filter(None, versions), "")
 

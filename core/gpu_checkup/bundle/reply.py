@@ -42,7 +42,7 @@ def _blocks(report: Report) -> Iterator[str]:
     if problems[0].severity != "error":
         yield text(report.summary)
     # A check's findings all hold. A text's possible causes are rivals, to be tried in turn.
-    sure = [each for each in problems if not _is_text_alone(facts) or each.confidence != "possible"]
+    sure = [each for each in problems if not facts.is_text_only or each.confidence != "possible"]
     steps = sure or problems[:1]
     if steps[1:]:
         yield counted(
@@ -65,10 +65,6 @@ def _blocks(report: Report) -> Iterator[str]:
         yield from _remedy(finding, given)
     yield from _ways_to_do_it(report, given)
     yield text(report.question) if report.question else _closing(facts)
-
-
-def _is_text_alone(facts: Facts) -> bool:
-    return facts.pasted is not None and not facts.pasted.checked_here
 
 
 def _heading(finding: Finding) -> str:
@@ -109,9 +105,7 @@ def _what_was_checked(facts: Facts) -> str:
         return _("This is about the Python at {python}.", python=python)
     if program:
         return _("This is about {program}.", program=program)
-    return (
-        "" if _is_text_alone(facts) else _("No Python or program was checked, only the GPU and its driver.")
-    )
+    return "" if facts.is_text_only else _("No Python or program was checked, only the GPU and its driver.")
 
 
 def _ways_to_do_it(report: Report, given: Sequence[Fix]) -> Iterator[str]:
@@ -119,7 +113,7 @@ def _ways_to_do_it(report: Report, given: Sequence[Fix]) -> Iterator[str]:
     system = report.facts.system
     if not any(fix.commands and fix.place in _IN_A_TERMINAL for fix in given):
         return
-    if not _is_text_alone(report.facts) and can_repair(report):
+    if not report.facts.is_text_only and can_repair(report):
         yield _(
             "You need no terminal for this: check the same program in GPU Checkup's window, and press "
             "**Fix it…**. It shows its plan first, and can be undone."
@@ -144,7 +138,7 @@ def _ways_to_do_it(report: Report, given: Sequence[Fix]) -> Iterator[str]:
 
 
 def _closing(facts: Facts) -> str:
-    if _is_text_alone(facts):
+    if facts.is_text_only:
         return _(
             "If it still fails after that, open GPU Checkup on that computer, choose your program, press "
             "**Export…** and send us the file. It shows what a log cannot."
@@ -157,7 +151,7 @@ def _request(report: Report) -> Iterator[str]:
     facts = report.facts
     if report.question:
         yield text(report.question)
-    elif _is_text_alone(facts):
+    elif facts.is_text_only:
         yield _(
             "Please open GPU Checkup on that computer, choose your program, press **Export…** and send us "
             "the file. In a terminal, this writes it:"

@@ -7,7 +7,9 @@ from functools import cache
 from gpu_checkup.compat.architectures import capability_of_architecture
 from gpu_checkup.compat.tables import load_table
 from gpu_checkup.compat.versions import pair
+from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.gpu import Capability
+from gpu_checkup.model.unknown import known
 
 _LONGEST_NAME = 120
 _CAPABILITY = r"(?:cc|compute capability|sm_?)? ?([1-9]\d?)\.(\d)"
@@ -86,6 +88,13 @@ def capability_of_pci_id(device_id: int) -> Capability | None:
     """A capability of the generation of an NVIDIA device: enough to choose a driver."""
     ranges = load_table("gpus")["pci_ids"]
     return next((pair(capability) for first, last, capability in ranges if first <= device_id <= last), None)
+
+
+def capabilities_in(facts: Facts) -> list[Capability]:
+    """Of the GPUs that CUDA sees; failing that, of those that the driver or the PCI bus shows."""
+    reported = (known(gpu.capability) for gpu in facts.visible_gpus or facts.gpus)
+    guessed = (capability_of_pci_id(adapter.device_id) for adapter in facts.nvidia_adapters)
+    return list(filter(None, reported)) or list(filter(None, guessed))
 
 
 @cache

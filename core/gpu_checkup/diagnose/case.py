@@ -75,8 +75,11 @@ class Case(Queries):
             return []
         return [test for test in self.failures if test.group in ("driver", "command")]
 
+    def failures_in(self, group: str) -> list[TestResult]:
+        return [test for test in self.failures if test.group == group]
+
     def failures_of(self, run: Run) -> list[TestResult]:
-        return [test for test in self.failures if test.group == run.group and run.gpu in (None, test.gpu)]
+        return [test for test in self.failures_in(run.group) if run.gpu in (None, test.gpu)]
 
     def failures_for(self, consumer: Consumer) -> list[TestResult]:
         """Those of its own tests, and of native tests on its files."""

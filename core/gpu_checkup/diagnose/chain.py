@@ -76,8 +76,7 @@ def _state(link: LinkId, facts: Facts, findings: Sequence[Finding], tests: Seque
     if "warning" in severities:
         return "warning"
     if link == "gpu":
-        has_gpu = facts.gpus or any(adapter.is_nvidia for adapter in known(facts.adapters) or ())
-        return "ok" if has_gpu else "untested"
+        return "ok" if facts.gpus or facts.nvidia_adapters else "untested"
     if severities == {"info"} and any(test.status == "passed" and test.gpu is not None for test in tests):
         return "ok"  # what failed, if anything, does not matter here
     if link != "driver" and any(test.went_wrong for test in tests):
@@ -96,7 +95,7 @@ def gpu_names(facts: Facts) -> str:
 
 
 def _gpu_caption(facts: Facts) -> str:
-    adapters = [known(each.name) or _("NVIDIA GPU") for each in known(facts.adapters) or () if each.is_nvidia]
+    adapters = [known(each.name) or _("NVIDIA GPU") for each in facts.nvidia_adapters]
     return gpu_names(facts) or ", ".join(adapters) or (_("None found") if facts.runs else "")
 
 

@@ -1,17 +1,16 @@
 """Questions that rules ask of the facts."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal
 
-from gpu_checkup.compat.gpu_names import capability_of_pci_id
+from gpu_checkup.compat.gpu_names import capabilities_in
 from gpu_checkup.compat.libraries import file_name, folder_name
 from gpu_checkup.compat.packages import frameworks, records
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.gpu import Capability, Gpu
 from gpu_checkup.model.library import Consumer, Library
 from gpu_checkup.model.results import Run, TestResult
-from gpu_checkup.model.system import Adapter
 from gpu_checkup.model.unknown import known
 from gpu_checkup.words import _
 
@@ -28,6 +27,14 @@ class Queries:
         self.facts = facts
         self.system = facts.system
         self.packages = facts.python.packages if facts.python else {}
+        self.torch = facts.python.torch if facts.python else None
+        self.gpus = facts.visible_gpus or facts.gpus  # those that a program would use, once CUDA starts
+        self.nvidia_adapters = facts.nvidia_adapters
+        self.driver_version = known(facts.driver.version)
+        self.driver_cuda = known(facts.driver.cuda_version)
+        self.cuda_status = known(facts.driver.cuda.status)
+        self.is_text_only = facts.is_text_only
+        self.is_for_other_os = facts.app is not None and facts.app.for_other_os
         self.frameworks = [each for each in facts.consumers if each.name in frameworks()]
         self.tests = (*facts.tests, *_command_as_test(facts))
         self._tests_by_group: dict[str, list[TestResult]] = {}
@@ -38,6 +45,11 @@ class Queries:
             for library in facts.libraries
             for path in (library.path, *library.found_at)
         }
+        self.cuda_library = self.library(facts.driver.cuda.library)
+
+    def version_of(self, distribution: str) -> str:
+        """Empty where it is absent, or a text only names it."""
+        return self.packages[distribution].version if distribution in self.packages else ""
 
     def consumer(self, name: str) -> Consumer | None:
         return next((each for each in self.facts.consumers if each.name == name), None)
@@ -50,26 +62,6 @@ class Queries:
         return "\n".join(
             [test.detail, *(line for log in logs for line in log.splitlines() if _COMPLAINT.search(line))]
         )
-
-    @property
-    def cuda_status(self) -> int | None:
-        return known(self.facts.driver.cuda.status)
-
-    @property
-    def cuda_library(self) -> Library | None:
-        return self.library(self.facts.driver.cuda.library)
-
-    @property
-    def nvidia_adapters(self) -> list[Adapter]:
-        return [adapter for adapter in known(self.facts.adapters) or () if adapter.is_nvidia]
-
-    @property
-    def is_text_only(self) -> bool:
-        return self.facts.pasted is not None and not self.facts.pasted.checked_here
-
-    @property
-    def is_for_other_os(self) -> bool:
-        return self.facts.app is not None and self.facts.app.for_other_os
 
     @property
     def has_gpu_framework(self) -> bool:
@@ -87,15 +79,8 @@ class Queries:
         )
 
     @property
-    def gpus(self) -> Sequence[Gpu]:
-        """Those that a program would use, or would once CUDA starts."""
-        return self.facts.visible_gpus or self.facts.gpus
-
-    @property
     def capabilities(self) -> list[Capability]:
-        reported = [known(gpu.capability) for gpu in self.gpus]
-        guessed = [capability_of_pci_id(adapter.device_id) for adapter in self.nvidia_adapters]
-        return list(filter(None, reported)) or list(filter(None, guessed))
+        return capabilities_in(self.facts)
 
     def library(self, path: str | None) -> Library | None:
         return self._libraries.get(self._key(path)) if path else None

@@ -81,11 +81,10 @@ def _for_any_driver(record: PackageRecord, facts: Facts) -> tuple[Fix, ...]:
 
 def reinstall(case: Case, distribution: str) -> Fix:
     """The very build that is there, from where it came."""
-    record, installed = record_of(distribution), case.packages.get(distribution)
+    record, version = record_of(distribution), case.version_of(distribution)
     summary = _("Install {name} again", name=distribution)
     if record and record.source_build:
         return built_here(summary, record)
-    version = installed.version if installed else ""
     tag = version.partition("+")[2]
     index = index_url(tag) if tag == "cpu" or cuda_of_index(tag) else None
     requirement = f"{distribution}=={version}" if version else distribution
@@ -104,7 +103,7 @@ def built_here(summary: str, record: PackageRecord, is_installed: bool = True) -
 
 def _described_build(case: Case, consumer: Consumer | None) -> Fix:
     oldest = max(filter(None, map(first_toolkit, case.capabilities)), default=None)
-    limits = [*map(last_toolkit, case.capabilities), known(case.facts.driver.cuda_version)]
+    limits = [*map(last_toolkit, case.capabilities), case.driver_cuda]
     major = min((each[0] for each in limits if each), default=None)
     since = _("{version} or later", version=dotted(oldest)) if oldest and oldest >= (11, 8) else None
     cuda = f"{major} ({since})" if major and since else major or since

@@ -77,14 +77,14 @@ def diagnose(facts: Facts) -> Report:
     if facts.plans:
         return _of_plans(facts, findings)
     question, assumed = None, tuple[str, ...]()
-    if facts.pasted and not facts.pasted.checked_here:
+    if facts.is_text_only:
         findings, question, assumed = _left_open(facts, findings)
     software = judge_software(facts, causes)
     verdict = _verdict(facts, findings)
     return Report(
         verdict=verdict,
         summary=summarise(facts, verdict, findings, software),
-        chain=() if facts.pasted and not facts.pasted.checked_here else build_chain(facts, findings),
+        chain=() if facts.is_text_only else build_chain(facts, findings),
         findings=findings,
         tests=facts.tests,
         tables_date=tables_date(),

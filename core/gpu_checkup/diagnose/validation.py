@@ -46,7 +46,7 @@ _TOOLS = ("numpy", "ninja", "pip", "setuptools", "wheel", "packaging", "jaxlib",
 
 
 def is_from_a_stranger(facts: Facts) -> bool:
-    return facts.from_bundle or (facts.pasted is not None and not facts.pasted.checked_here)
+    return facts.from_bundle or facts.is_text_only
 
 
 def with_sound_names(facts: Facts) -> Facts:

@@ -10,7 +10,7 @@ from gpu_checkup.model.unknown import known
 def may_be_about(text: Facts, checked: Facts) -> bool:
     """False where the text shows another system, GPU or driver."""
     pasted, stated, own = text.pasted, _capabilities(text), _capabilities(checked)
-    if pasted is None or (checked.pasted and not checked.pasted.checked_here):
+    if pasted is None or checked.is_text_only:
         return False
     drivers = known(text.driver.version), known(checked.driver.version)
     return not (

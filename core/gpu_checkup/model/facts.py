@@ -12,7 +12,7 @@ from gpu_checkup.model.results import Retest, Run, TestResult
 from gpu_checkup.model.speed import Speed
 from gpu_checkup.model.system import Adapter, Kernel, System
 from gpu_checkup.model.target import Application, Command, PythonEnvironment
-from gpu_checkup.model.unknown import NOT_RECORDED, Unknown
+from gpu_checkup.model.unknown import NOT_RECORDED, Unknown, known
 
 
 class Facts(Struct, frozen=True):
@@ -44,3 +44,11 @@ class Facts(Struct, frozen=True):
     @property
     def visible_gpus(self) -> tuple[Gpu, ...]:
         return tuple(gpu for gpu in self.gpus if gpu.cuda_index is not None)
+
+    @property
+    def nvidia_adapters(self) -> list[Adapter]:
+        return [adapter for adapter in known(self.adapters) or () if adapter.is_nvidia]
+
+    @property
+    def is_text_only(self) -> bool:
+        return self.pasted is not None and not self.pasted.checked_here

@@ -94,7 +94,7 @@ def architecture(case: Case) -> Iterator[Cause]:
 
 
 def cannot_run_on(case: Case, consumer: Consumer, capability: Capability) -> bool:
-    torch = case.facts.python.torch if case.facts.python and consumer.name == "torch" else None
+    torch = case.torch if consumer.name == "torch" else None
     cuda = pair(torch.cuda) if torch and torch.cuda else None
     codes = filter(None, (consumer.gpu_code, *consumer.other_code))
     return consumer.gpu_code is not None and all(lacks_code(code, capability, cuda) for code in codes)

@@ -111,7 +111,7 @@ def _together(remedies: Sequence[Remedy]) -> Sequence[Fix]:
 
 
 def _cured(case: Case, experiment: Experiment) -> list[TestResult]:
-    of_command = [test for test in case.failures if test.group == "command"]
+    of_command = case.failures_in("command")
     if experiment.subject == "command":
         return of_command
     cured = [test for test in case.failures if (test.id, test.gpu) in experiment.cured]

@@ -147,7 +147,7 @@ def _without_sign_of_cuda(case: Case, program: Consumer) -> Finding:
 
 
 def _build_line(case: Case, consumer: Consumer) -> str:
-    torch = case.facts.python.torch if case.facts.python and consumer.name == "torch" else None
+    torch = case.torch if consumer.name == "torch" else None
     if torch and torch.other_backend:
         return _(
             "torch {version} is built for {backend}.", version=torch.version, backend=torch.other_backend

@@ -71,7 +71,7 @@ def runtime_finding(
 
 def _without_debug_openmp(case: Case) -> list[Fix]:
     """That runtime comes only with Visual Studio, not with the Redistributable."""
-    release, _plus, tag = (case.packages["torch"].version if "torch" in case.packages else "").partition("+")
+    release, _plus, tag = case.version_of("torch").partition("+")
     if release == "2.4.0":
         along = (
             f"{name}=={each}" for name, each in companion_versions("2.4.1").items() if name in case.packages

@@ -22,7 +22,6 @@ from gpu_checkup.model.finding import Finding
 from gpu_checkup.model.gpu import Capability, CudaVersion
 from gpu_checkup.model.library import Consumer
 from gpu_checkup.model.results import TestResult
-from gpu_checkup.model.unknown import known
 from gpu_checkup.words import _, later
 
 DRIVER_TOO_OLD = Kind(
@@ -36,10 +35,7 @@ PTX_TOO_NEW = Kind("ptx-too-new", "driver", lambda case, seen: _ptx(case, None),
 
 
 def _driver_line(case: Case) -> str | None:
-    cuda, version = (
-        known(case.facts.driver.cuda_version),
-        known(case.facts.driver.version) or _("(version unknown)"),
-    )
+    cuda, version = case.driver_cuda, case.driver_version or _("(version unknown)")
     return cuda and _("Driver {version} supports CUDA up to {cuda}.", version=version, cuda=dotted(cuda))
 
 
@@ -48,7 +44,7 @@ def _too_old(case: Case, consumer: Consumer | None = None, major: int | None = N
     update = driver_fixes(case.system, case.capabilities, minimum)
     # A build needs no administrator or restart, but can be chosen only for a driver that is known.
     build = other_builds(case, consumer)[0]
-    is_known = known(case.facts.driver.version) or known(case.facts.driver.cuda_version)
+    is_known = case.driver_version or case.driver_cuda
     explanation = later("{title} uses a newer CUDA than the driver supports.")
     if minimum:
         explanation = later("{title} uses CUDA {major}, which needs driver {minimum} or later.")
@@ -68,11 +64,10 @@ def _too_old(case: Case, consumer: Consumer | None = None, major: int | None = N
 
 @reports(DRIVER_TOO_OLD)
 def too_old(case: Case) -> Iterator[Cause]:
-    supported = known(case.facts.driver.cuda_version)
     for consumer in case.facts.consumers:
         failures = [test for test in case.failures_for(consumer) if test.gpu is not None]
         major = case.cuda_major(consumer, failures)
-        if not supported or not major or major <= supported[0]:
+        if not case.driver_cuda or not major or major <= case.driver_cuda[0]:
             continue
         # The build that fits the GPU is chosen to fit the driver too.
         is_replaced = case.found(GPU_TOO_OLD, GPU_TOO_NEW, consumer=consumer.name)
@@ -88,7 +83,7 @@ def too_old(case: Case) -> Iterator[Cause]:
 
 def _fits(case: Case, test: TestResult) -> bool:
     """Whether the driver, which works, is new enough for the software that failed."""
-    supported, consumer = known(case.facts.driver.cuda_version), case.sufferer(test)
+    supported, consumer = case.driver_cuda, case.sufferer(test)
     major = case.cuda_major(consumer, [test]) if consumer else None
     return bool(supported and major and major <= supported[0] and case.cuda_status == 0)
 
@@ -118,8 +113,7 @@ def idle_toolkit(case: Case) -> Iterator[Cause]:
     major = min(filter(None, (cuda_major_of(each.name) for each in files)), default=None)
     if not major or any(run.given for run in case.facts.runs) or not case.facts.visible_gpus:
         return
-    supported = known(case.facts.driver.cuda_version)
-    if supported and major > supported[0]:
+    if case.driver_cuda and major > case.driver_cuda[0]:
         finding = _too_old(case, None, major)
     elif any(last and major > last[0] for last in map(last_toolkit, case.capabilities)):
         finding = misfit_finding(case, None, case.gpus[0], too_old=True)
@@ -138,7 +132,7 @@ def idle_toolkit(case: Case) -> Iterator[Cause]:
 
 def _ptx(case: Case, toolkit: CudaVersion | None) -> Finding:
     minimum = driver_for_toolkit(toolkit, case.system.os) if toolkit else None
-    supported = known(case.facts.driver.cuda_version)
+    supported = case.driver_cuda
     return PTX_TOO_NEW.finding(
         "The driver is too old to finish compiling this GPU code",
         "The code comes in a portable form, PTX, which the driver compiles for the GPU. It was made by a "
@@ -178,11 +172,10 @@ def ptx_too_new(case: Case) -> Iterator[Cause]:
 
 
 def _programs_left_with_ptx(case: Case) -> Iterator[Cause]:
-    supported = known(case.facts.driver.cuda_version)
     for consumer in case.facts.consumers:
         code = consumer.gpu_code
         toolkit = cuda_of_ptx_isa(code.ptx_isa) if code and code.ptx_isa else None
-        if not (code and toolkit and supported and supported < toolkit) or consumer.standby:
+        if not (code and toolkit and case.driver_cuda and case.driver_cuda < toolkit) or consumer.standby:
             continue
         if case.outcome(consumer) == "passed" or case.found(DRIVER_TOO_OLD, consumer=consumer.name):
             continue

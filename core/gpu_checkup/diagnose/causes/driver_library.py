@@ -203,7 +203,7 @@ def _compat(case: Case, wrong: Library | None, unsupported_gpu: bool) -> Finding
 
 @reports(COMPAT, PARTS_DIFFER)
 def compat(case: Case) -> Iterator[Cause]:
-    library, version = case.cuda_library, known(case.facts.driver.version)
+    library, version = case.cuda_library, case.driver_version
     unsupported_gpu = case.cuda_status == errors.COMPAT_NOT_SUPPORTED_ON_DEVICE
     if case.start_failures and (unsupported_gpu or case.cuda_status == errors.SYSTEM_DRIVER_MISMATCH):
         has_no_such_package = case.system.os == "windows"

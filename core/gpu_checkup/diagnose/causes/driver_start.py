@@ -158,7 +158,7 @@ def _fabric(case: Case) -> Finding:
             place="host-if-contained",
             note="If it is missing or stops at once, install the Fabric Manager package of exactly "
             "{version}.",
-            version=known(case.facts.driver.version) or _("the driver’s version"),
+            version=case.driver_version or _("the driver’s version"),
         ),
     )
 

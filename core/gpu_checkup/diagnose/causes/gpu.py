@@ -165,9 +165,7 @@ def switched_off(case: Case) -> Iterator[Cause]:
         for variable, value in frameworks()[consumer.name].hidden_by.items():
             if case.system.variables.get(variable, "").lower() != value:
                 continue
-            failures = [
-                test for test in case.failures if test.group == consumer.name and test.gpu is not None
-            ]
+            failures = [test for test in case.failures_in(consumer.name) if test.gpu is not None]
             finding = HIDDEN.finding(
                 "A setting keeps {title} off the GPU",
                 "{variable} tells it to use the CPU.",

@@ -58,7 +58,7 @@ def hardware(case: Case) -> Iterator[Cause]:
 
 def _failures_of_the_driver(case: Case) -> list[TestResult]:
     ordinary = turned_away(case)
-    return [test for test in case.failures if test.group == "driver" and test not in ordinary]
+    return [test for test in case.failures_in("driver") if test not in ordinary]
 
 
 def _signs_of_fault(gpu: Gpu) -> Iterator[str]:

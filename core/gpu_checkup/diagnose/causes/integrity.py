@@ -193,7 +193,7 @@ def shadowed(case: Case) -> Iterator[Cause]:
             continue  # a watched command has already stumbled over it
         if not record or (consumer and case.outcome(consumer) == "passed" and not is_here):
             continue
-        failures = [test for test in case.failures if test.group == shadow.package and not is_here]
+        failures = [test for test in case.failures_in(shadow.package) if not is_here]
         severity: Severity = "info" if shadow.is_installed and not is_here else "warning"
         if failures or (not is_here and _is_worse(case, shadow, consumer)):
             severity = "error"

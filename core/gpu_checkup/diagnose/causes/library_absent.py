@@ -31,7 +31,6 @@ from gpu_checkup.model.actions import Install, Prepend, Snippet
 from gpu_checkup.model.finding import Finding, Fix
 from gpu_checkup.model.library import Consumer, Library
 from gpu_checkup.model.results import TestResult
-from gpu_checkup.model.unknown import known
 from gpu_checkup.words import _, later, listed
 
 _BRING_NO_LIBRARIES = ("onnxruntime", "ctranslate2", "tensorflow")
@@ -80,7 +79,7 @@ def _major_in_use(case: Case, names: Sequence[str]) -> int:
     beside = (cuda_major_of(library.name) for library in case.facts.libraries if case.is_own(library))
     is_cudnn_8 = any("cudnn" in name and name_version(name)[:1] == (8,) for name in names)
     if not any(map(name_version, names)):  # any generation would do
-        return (known(case.facts.driver.cuda_version) or (12,))[0]
+        return (case.driver_cuda or (12,))[0]
     return min(next(filter(None, beside), 12), 12 if is_cudnn_8 else 99)
 
 

@@ -108,9 +108,7 @@ def _matters(case: Case, consumer: Consumer, unfound: Resolution) -> bool:
     if component in DRIVER_COMPONENTS or (component is None and case.is_add_on(consumer)):
         return False  # an add-on's own code may load its other needs first
     if consumer.kind == "command":  # programs try many names; only a complaint makes one matter
-        return any(
-            file_name(unfound.name) in test.detail for test in case.failures if test.group == "command"
-        )
+        return any(file_name(unfound.name) in test.detail for test in case.failures_in("command"))
     if unfound.optional:
         return consumer.kind == "app" and _is_only_route(case, consumer, component)
     return component is not None or (case.outcome(consumer) != "imported" and not case.is_for_other_os)

@@ -35,7 +35,7 @@ _MOST_FILES = 3
 def own_module(case: Case) -> Iterator[Cause]:
     """A file beside the script took a package's place. An experiment proves it; the error suggests it."""
     command = case.facts.command
-    failures = [test for test in case.failures if test.group == "command"]
+    failures = case.failures_in("command")
     if not command or not failures:
         return
     search = next((each for each in case.facts.experiments if each.subject == "command"), None)
@@ -67,7 +67,7 @@ def _is_complained_of(module: str, path: str, output: str) -> bool:
 @reports(GPU_TOO_NEW, GPU_TOO_OLD)
 def without_gpu_code(case: Case) -> Iterator[Cause]:
     command = case.facts.command
-    failures = [test for test in case.failures if test.group == "command"]
+    failures = case.failures_in("command")
     for gpu in case.gpus if command and failures else ():
         assert command is not None
         capability = known(gpu.capability)

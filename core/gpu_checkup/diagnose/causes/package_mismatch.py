@@ -95,12 +95,12 @@ def _finding(case: Case, package: str) -> Finding:
 
 
 def _as_installed(case: Case, name: str, extra: str = "") -> str:
-    version = case.packages[name].version if name in case.packages else ""
+    version = case.version_of(name)
     return f"{name}{extra}=={version}" if version else name + extra
 
 
 def matching_fixes(case: Case, package: str, record: PackageRecord | None) -> Sequence[Fix]:
-    torch, _plus, tag = (case.packages["torch"].version if "torch" in case.packages else "").partition("+")
+    torch, _plus, tag = case.version_of("torch").partition("+")
     pin = (f"torch=={torch}",) if torch else ()
     index = index_url(tag) if _BUILD_TAG.fullmatch(tag) else None  # PyPI's builds have no tag
     if (
@@ -255,7 +255,7 @@ def extensions(case: Case) -> Iterator[Cause]:
     for name in (*(record.name for record in _beside_torch(case, "extension")), *unrecorded):
         lines = list(_binary_signs(python, case.consumer(name) or Consumer(name)))
         pin = _unmet_pin(python, name, "torch") if name in python.packages else None
-        failures = [test for test in case.failures if test.group == name]
+        failures = case.failures_in(name)
         if lines or (pin and failures):
             yield evidenced(_finding(case, name), failures, *lines, pin, consumer=name)
         elif pin:
@@ -289,14 +289,10 @@ def plugins(case: Case) -> Iterator[Cause]:
         core, consumer = case.packages.get(record.built_for or ""), case.consumer(record.name)
         if not core or not core.version or (consumer and case.outcome(consumer) == "passed"):
             continue
-        parts = {
-            name: case.packages[name].version
-            for name in matching_names(record.gpu_distributions, case.packages)
-        }
         strays = {
             name: each
-            for name, each in parts.items()
-            if each and numbers(each)[:3] != numbers(core.version)[:3]
+            for name in matching_names(record.gpu_distributions, case.packages)
+            if (each := case.version_of(name)) and numbers(each)[:3] != numbers(core.version)[:3]
         }
         lines = [
             _(
@@ -309,7 +305,7 @@ def plugins(case: Case) -> Iterator[Cause]:
             for name, each in strays.items()
         ]
         if strays:
-            failures = [test for test in case.failures if test.group == record.name]
+            failures = case.failures_in(record.name)
             yield evidenced(_finding(case, next(iter(strays))), failures, *lines, consumer=record.name)
 
 
@@ -332,16 +328,13 @@ def bitsandbytes(case: Case) -> Iterator[Cause]:
     )
     finding = _finding(case, "bitsandbytes")
     finding = replace(finding, fixes=(unset("BNB_CUDA_VERSION"),)) if forced else finding
-    failures = [test for test in case.failures if test.group == "bitsandbytes"]
+    failures = case.failures_in("bitsandbytes")
     severity: Severity = "warning" if has_neighbour and not failures else "error"
     yield evidenced(finding, failures, seen, consumer="bitsandbytes", severity=severity)
 
 
 def _numpy_too_new(case: Case, symptom: Symptom | None, consumer: Consumer | None) -> Finding:
-    installed, title = (
-        case.packages["numpy"].version if "numpy" in case.packages else "",
-        case.title_of(consumer),
-    )
+    installed, title = case.version_of("numpy"), case.title_of(consumer)
     requirement = f"numpy<{dotted(pair(installed))}" if installed else "numpy<2"
     if not symptom or symptom.signature != "numpy-attribute":
         requirement = f"numpy=={symptom.names[0]}.*" if symptom and symptom.names else "numpy<2"

@@ -14,7 +14,6 @@ from gpu_checkup.model.actions import Action, Install
 from gpu_checkup.model.finding import Finding, Severity
 from gpu_checkup.model.library import Consumer
 from gpu_checkup.model.target import Overlap
-from gpu_checkup.model.unknown import known
 from gpu_checkup.words import _, listed
 
 OVERLAP = Kind(
@@ -39,7 +38,7 @@ def _one_to_keep(case: Case, names: Sequence[str]) -> str:
     """The GPU variant; among generations, the one that the frameworks use, or else that the driver runs."""
     of_libraries = all(name.startswith("nvidia-") for name in names)
     in_use = (each.cuda_major for each in case.facts.consumers if of_libraries or each.name == "torch")
-    major = next(filter(None, in_use), (known(case.facts.driver.cuda_version) or (13,))[0])
+    major = next(filter(None, in_use), (case.driver_cuda or (13,))[0])
     for_gpu = [name for name in names if not name.endswith(_OTHER_EDITIONS)] or names
     return max(
         for_gpu, key=lambda name: (f"cu{major}" in name or f"cuda{major}" in name, "-gpu" in name, name)
@@ -48,7 +47,7 @@ def _one_to_keep(case: Case, names: Sequence[str]) -> str:
 
 def _finding(case: Case, names: Sequence[str]) -> Finding:
     keep = _one_to_keep(case, names)
-    version = case.packages[keep].version if keep in case.packages else ""
+    version = case.version_of(keep)
     return OVERLAP.finding(
         "{names} overwrite each other",
         "They install files under the same names, so the one installed last replaces the other's. Removing "

@@ -127,7 +127,7 @@ def _fixes_for(case: Case, name: str) -> tuple[Fix, ...]:
 
 
 def _unmet_hardware(case: Case, title: str, needs: Needs, pack: str | None) -> Iterator[Cause]:
-    driver = known(case.facts.driver.version)
+    driver = case.driver_version
     if needs.driver and driver and numbers(driver) < numbers(needs.driver):
         finding = NEEDS_MORE.finding(
             "{title} needs driver {wanted} or later",

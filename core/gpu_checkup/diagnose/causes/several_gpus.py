@@ -116,7 +116,7 @@ def _nccl_fixes(case: Case, failures: Sequence[TestResult], copies_fail: bool) -
 def communication(case: Case) -> Iterator[Cause]:
     yield from _following_from_another(case)
     copies = [test for test in case.failures if test.id.startswith("peer.copy")]
-    nccl = [test for test in case.failures if test.group == "nccl" and test.id != "nccl.load"]
+    nccl = [test for test in case.failures_in("nccl") if test.id != "nccl.load"]
     if not copies and not nccl:
         return
     fixes = _nccl_fixes(case, nccl, bool(copies)) if nccl else []
@@ -157,9 +157,7 @@ def _following_from_another(case: Case) -> Iterator[Cause]:
         (each for each in errors if each.explains or case.kinds[each.finding.id].replaces_build), None
     )
     of_cuda = [
-        test
-        for test in case.failures
-        if test.group == "nccl" and test.error in ("ncclUnhandledCudaError", "LOAD_FAILED")
+        test for test in case.failures_in("nccl") if test.error in ("ncclUnhandledCudaError", "LOAD_FAILED")
     ]
     if of_cuda and root:
         yield Cause(root.finding, of_cuda, root.consumer)

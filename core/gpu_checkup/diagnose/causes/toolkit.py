@@ -23,8 +23,7 @@ _ONLY_WHEN_COMPILING = later("This matters only for packages that compile GPU co
 
 
 def _from_text(case: Case, seen: Suspicion) -> Finding:
-    torch = case.facts.python.torch if case.facts.python else None
-    torchs_cuda = torch.cuda if torch else None
+    torchs_cuda = case.torch.cuda if case.torch else None
     match seen.variant:
         case "torch":
             return _not_torchs(case, seen.names[-1] if seen.names[1:] else torchs_cuda)
@@ -140,7 +139,7 @@ def _unknown_architecture(case: Case, seen: Suspicion) -> Finding:
 @reports(TOOLKIT)
 def toolkit(case: Case) -> Iterator[Cause]:
     """What would stop a build. Most programs never compile, so it is only information."""
-    found, torch = case.system.toolkit, case.facts.python.torch if case.facts.python else None
+    found, torch = case.system.toolkit, case.torch
     if not found or not found.version or not torch or not torch.cuda:
         return
     seen = _("{nvcc} is of CUDA {version}.", nvcc=found.nvcc, version=found.version)

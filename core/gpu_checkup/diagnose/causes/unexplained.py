@@ -124,7 +124,7 @@ def _for_the_driver(case: Case) -> tuple[Fix, ...]:
 
 @reports(NOT_TESTED)
 def command_failed(case: Case) -> Iterator[Cause]:
-    if failures := [test for test in case.failures if test.group == "command"]:
+    if failures := case.failures_in("command"):
         was_searched = any(each.subject == "command" for each in case.facts.experiments)
         search = fix(
             "If it is safe to run it several times, look for the cause by experiment",

@@ -10,7 +10,6 @@ from gpu_checkup.diagnose.causes.toolkit import TOOLKIT
 from gpu_checkup.diagnose.queries import Queries
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.finding import Finding
-from gpu_checkup.model.unknown import known
 from gpu_checkup.words import _
 
 _TORCH_VERSION = 'python -c "import torch; print(torch.__version__)"'
@@ -35,10 +34,11 @@ def question_for(facts: Facts, findings: Sequence[Finding]) -> str | None:
         return _(
             "What is the first line of the build's output with “error” in it, and what does nvcc -V print?"
         )
-    if CPU_ONLY in kinds[:3] and "torch" in case.packages and not (facts.python and facts.python.torch):
+    if CPU_ONLY in kinds[:3] and "torch" in case.packages and not case.torch:
         return _("What does {command} print, in the program's own Python?", command=_TORCH_VERSION)
-    if any(kind.link in ("gpu", "driver") and kind.lies_in != "use" for kind in kinds[:3]) and not known(
-        facts.driver.version
+    if (
+        any(kind.link in ("gpu", "driver") and kind.lies_in != "use" for kind in kinds[:3])
+        and not case.driver_version
     ):
         return _("What does nvidia-smi print, where the program runs?")
     if kinds[0].link == "libraries" or (kinds[0].lies_in == "software" and facts.python):

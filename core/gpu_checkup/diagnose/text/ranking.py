@@ -193,7 +193,7 @@ def _from_system(case: Case, pasted: Pasted) -> Iterator[Factor]:
             _('CUDA_VISIBLE_DEVICES is "{value}".', value=value),
         )
     elif not case.has_clue("scheduler"):
-        yield "gpu-hidden", 0.9 if known(case.facts.driver.version) or case.facts.gpus else 0.85, None
+        yield "gpu-hidden", 0.9 if case.driver_version or case.facts.gpus else 0.85, None
     if re.search("cuda|cudnn", system.variables.get("LD_LIBRARY_PATH", "")):
         yield "library-mix", 1.5, _("LD_LIBRARY_PATH holds a CUDA folder.")
 
@@ -201,7 +201,7 @@ def _from_system(case: Case, pasted: Pasted) -> Iterator[Factor]:
 def _from_gpu(case: Case) -> Iterator[Factor]:
     if case.facts.gpus:
         yield "no-nvidia-gpu", 0.1, None
-    if known(case.facts.driver.version):
+    if case.driver_version:
         yield from ((cause, 0.6, None) for cause in _NEEDS_A_DRIVER)
     for gpu in case.facts.gpus[:1]:
         free, total = known(gpu.memory_free), known(gpu.memory_total)
