@@ -77,13 +77,12 @@ def _state(link: LinkId, facts: Facts, findings: Sequence[Finding], tests: Seque
         return "warning"
     if link == "gpu":
         return "ok" if facts.gpus or facts.nvidia_adapters else "untested"
-    if severities == {"info"} and any(test.status == "passed" and test.gpu is not None for test in tests):
+    has_passed = any(test.passed_on_gpu for test in tests)
+    if severities == {"info"} and has_passed:
         return "ok"  # what failed, if anything, does not matter here
-    if link != "driver" and any(test.went_wrong for test in tests):
-        return "broken"
     if any(test.went_wrong for test in tests):
-        return "untested"  # the cause is on another link
-    return "ok" if any(test.status == "passed" and test.gpu is not None for test in tests) else "untested"
+        return "untested" if link == "driver" else "broken"  # the driver's cause is on another link
+    return "ok" if has_passed else "untested"
 
 
 def gpu_names(facts: Facts) -> str:

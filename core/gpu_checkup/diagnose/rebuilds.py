@@ -1,5 +1,7 @@
 """Fixes that replace the software with another build of it."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from gpu_checkup.compat.architectures import first_toolkit, last_toolkit
@@ -24,6 +26,13 @@ _CARDS: dict[str, tuple[str, tuple[Capability, ...]]] = {
 }
 
 
+def package_fixes(package: str, facts: Facts, **narrowed: Any) -> tuple[Fix, ...]:
+    """The adviser is loaded only once a rule needs it."""
+    from gpu_checkup.advice import wheels
+
+    return wheels.package_fixes(package, facts, **narrowed)
+
+
 def other_builds(case: Case, consumer: Consumer | None, cards: str | None = None) -> tuple[Fix, ...]:
     """A build that fits this GPU and driver: a command for a framework, a description for anything else.
 
@@ -36,8 +45,6 @@ def other_builds(case: Case, consumer: Consumer | None, cards: str | None = None
             return (fix("Install conda-forge's CUDA build", CondaInstall((record.conda_gpu_build,))),)
         return (built_here(_("Build it on this computer, with CUDA"), record),)
     if record:
-        from gpu_checkup.advice.wheels import package_fixes
-
         if case.is_text_only and (fixes := _from_text(case, record, cards)):
             return fixes
         if fixes := package_fixes(record.name, case.facts, avoid_installed_build=True):
@@ -70,8 +77,6 @@ def _from_text(case: Case, record: PackageRecord, cards: str | None) -> tuple[Fi
 
 def _for_any_driver(record: PackageRecord, facts: Facts) -> tuple[Fix, ...]:
     """CUDA 13 needs driver 580, so it is chosen only where the driver is known."""
-    from gpu_checkup.advice.wheels import package_fixes
-
     if not (known(facts.driver.version) or known(facts.driver.cuda_version)):
         fixes = package_fixes(record.name, facts, cuda_major=12, avoid_installed_build=True)
         if fixes and fixes[0].actions:

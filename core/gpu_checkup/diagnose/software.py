@@ -71,7 +71,7 @@ def _state(queries: Queries, consumer: Consumer, findings: Sequence[Finding]) ->
         return "cpu-only", _("This build uses the CPU")
     tests = [test for test in queries.facts.tests if test.group == consumer.name]
     if outcome == "passed":
-        passed = sum(test.status == "passed" and test.gpu is not None for test in tests)
+        passed = sum(test.passed_on_gpu for test in tests)
         return "works", counted("{count} test passed on the GPU", "{count} tests passed on the GPU", passed)
     if worst:
         return "untested", worst.title
@@ -94,7 +94,7 @@ def is_mended(finding: Finding, before: Report, after: Report) -> bool:
     still_failing = {test.group for test in after.tests if test.went_wrong}
     failed = [test for test in before.tests if test.went_wrong and test.group not in still_failing]
     # A test that stood in for lack of a GPU gives way to the real ones of its group.
-    at_work = {test.group for test in after.tests if test.status == "passed" and test.gpu is not None}
+    at_work = {test.group for test in after.tests if test.passed_on_gpu}
     return all(
         (test.id, test.gpu) in passing or (test.gpu is None and test.group in at_work) for test in failed
     )

@@ -33,6 +33,10 @@ class TestResult(Struct, frozen=True):
         return self.status in ("failed", "crashed", "timed-out")
 
     @property
+    def passed_on_gpu(self) -> bool:
+        return self.status == "passed" and self.gpu is not None
+
+    @property
     def miscalculated(self) -> bool:
         return self.went_wrong and self.error in ("WRONG_RESULT", "GUARD_OVERWRITTEN")
 

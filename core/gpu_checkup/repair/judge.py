@@ -21,7 +21,7 @@ def objection(before: Report, after: Report, mends: Sequence[Finding]) -> str | 
 
 def is_tested_on_gpu(before: Report, after: Report) -> bool:
     """The GPU itself passing says nothing for a package that was not started on it."""
-    passed = {test.group for test in after.tests if test.status == "passed" and test.gpu is not None}
+    passed = {test.group for test in after.tests if test.passed_on_gpu}
     if any(test.went_wrong for test in after.tests):
         return False
     if after.facts.app:

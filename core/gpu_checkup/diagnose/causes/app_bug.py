@@ -153,7 +153,7 @@ def _draft_report(case: Case) -> str:
 
 
 def what_passed(case: Case) -> str | None:
-    passed = [test for test in case.facts.tests if test.status == "passed" and test.gpu is not None]
+    passed = [test for test in case.facts.tests if test.passed_on_gpu]
     if not passed:
         return None
     groups = listed(list(dict.fromkeys(test.group for test in passed)))

@@ -1,6 +1,6 @@
 """The build has no CUDA, or none exists for this platform."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gpu_checkup.compat.packages import frameworks
 from gpu_checkup.compat.versions import numbers
 from gpu_checkup.diagnose.case import Case
-from gpu_checkup.diagnose.causes.cpu_editions import cuda_edition
+from gpu_checkup.diagnose.causes.cpu_editions import EDITIONS
 from gpu_checkup.diagnose.causes.gpu import NO_GPU
 from gpu_checkup.diagnose.causes.integrity import DAMAGED
 from gpu_checkup.diagnose.causes.package_overlap import OVERLAP
@@ -37,11 +37,9 @@ _SAYS_OUTRIGHT = 0.5
 
 
 def _from_text(case: Case, seen: Suspicion) -> Finding:
-    if edition := cuda_edition(seen.variant):
-        why = later(
-            "{title} comes in several builds, and this one cannot use an NVIDIA GPU, whatever the driver."
-        )
-        return CPU_ONLY.finding("{title} was built without CUDA", why, edition[1], title=_(edition[0]))
+    if seen.variant in EDITIONS:
+        title, summary, note = EDITIONS[seen.variant]
+        return _without_cuda(_(title), fix(summary, note=note))
     consumer = Consumer(seen.variant) if seen.variant else seen.consumer
     finding = _cpu_only(case, consumer)
     is_a_guess = case.is_text_only and seen.weight < _SAYS_OUTRIGHT
@@ -81,14 +79,16 @@ def _platform_from_text(case: Case, seen: Suspicion) -> Finding:
     return _not_on_windows(case, seen.consumer)
 
 
-def _cpu_only(case: Case, consumer: Consumer | None) -> Finding:
-    return CPU_ONLY.finding(
-        "{title} was built without CUDA",
-        "{title} comes in several builds, and this one cannot use an NVIDIA GPU, whatever the driver.",
-        *other_builds(case, consumer),
-        about=[consumer.name] if consumer else (),
-        title=case.title_of(consumer),
+def _without_cuda(title: str, *fixes: Fix, about: Iterable[str] = ()) -> Finding:
+    why = later(
+        "{title} comes in several builds, and this one cannot use an NVIDIA GPU, whatever the driver."
     )
+    return CPU_ONLY.finding("{title} was built without CUDA", why, *fixes, about=about, title=title)
+
+
+def _cpu_only(case: Case, consumer: Consumer | None) -> Finding:
+    about = [consumer.name] if consumer else []
+    return _without_cuda(case.title_of(consumer), *other_builds(case, consumer), about=about)
 
 
 @reports(CPU_ONLY)

@@ -21,6 +21,7 @@ NO_ACCESS = Kind(
 _TOOLKIT_ADDRESS = later(
     "The toolkit is at https://docs.nvidia.com/datacenter/cloud-native/container-toolkit/"
 )
+_REGISTER = as_root("nvidia-ctk runtime configure --runtime=docker", "systemctl restart docker")
 _PASSING_IT_IN = {
     "podman": "--device nvidia.com/gpu=all",
     "apptainer": "--nv",
@@ -29,7 +30,6 @@ _PASSING_IT_IN = {
 
 
 def _from_text(case: Case, variant: str) -> Finding:
-    register = as_root("nvidia-ctk runtime configure --runtime=docker", "systemctl restart docker")
     engine = fix("On Linux, use Docker Engine: Docker Desktop passes no GPU there")
     match variant:
         case "toolkit":
@@ -38,7 +38,7 @@ def _from_text(case: Case, variant: str) -> Finding:
                 "It passes GPUs into containers, and must be installed and registered on the host.",
                 fix(
                     "Install the NVIDIA Container Toolkit on the host, or install it again, then register it",
-                    *register,
+                    *_REGISTER,
                     place="host",
                     note=_TOOLKIT_ADDRESS,
                 ),
@@ -50,7 +50,7 @@ def _from_text(case: Case, variant: str) -> Finding:
                 "It runs before the container starts, and needs the host's driver to work.",
                 fix(
                     "Install the toolkit's newest release or, if an update began this, the release before",
-                    *register,
+                    *_REGISTER,
                     place="host",
                     note="First see that nvidia-smi works on the host. Afterwards, register the "
                     "toolkit again.",
@@ -96,7 +96,7 @@ def _finding(case: Case, lost_access: bool) -> Finding:
         ),
         fix(
             "If Docker refuses that, install the NVIDIA Container Toolkit on the host, then register it",
-            *as_root("nvidia-ctk runtime configure --runtime=docker", "systemctl restart docker"),
+            *_REGISTER,
             place="host",
             note=_TOOLKIT_ADDRESS,
         ),

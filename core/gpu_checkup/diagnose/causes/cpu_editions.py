@@ -1,11 +1,9 @@
 """How to get the CUDA edition of packages for which no table of builds is kept."""
 
-from gpu_checkup.diagnose.kind import fix
-from gpu_checkup.model.finding import Fix
 from gpu_checkup.words import later
 
 # By variant: the title, what to do, and a note.
-_EDITIONS = {
+EDITIONS = {
     "opencv": (
         "OpenCV",
         later("Build OpenCV with WITH_CUDA=ON, OPENCV_DNN_CUDA=ON and your GPU's CUDA_ARCH_BIN"),
@@ -48,11 +46,3 @@ _EDITIONS = {
         ),
     ),
 }
-
-
-def cuda_edition(variant: str) -> tuple[str, Fix] | None:
-    """The package's title, and the fix."""
-    if variant not in _EDITIONS:
-        return None
-    title, summary, note = _EDITIONS[variant]
-    return title, fix(summary, note=note)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gpu_checkup.compat import errors
 from gpu_checkup.compat.packages import frameworks
 from gpu_checkup.diagnose.case import Case
-from gpu_checkup.diagnose.causes.other_vendors import without_nvidia
+from gpu_checkup.diagnose.causes.other_vendors import WITHOUT_NVIDIA
 from gpu_checkup.diagnose.evidence import evidenced
 from gpu_checkup.diagnose.kind import Cause, Kind, fix, reports
 from gpu_checkup.diagnose.search_path import unset
@@ -26,10 +26,11 @@ _VENDORS = {0x1002: "AMD", 0x8086: "Intel"}
 
 
 def _from_text(variant: str) -> Finding:
-    if not (advice := without_nvidia(variant)):
+    if variant not in WITHOUT_NVIDIA:
         return _no_gpu()
+    title, summary, note = WITHOUT_NVIDIA[variant]
     why = later("CUDA runs only on NVIDIA GPUs. Installing CUDA or an NVIDIA driver will not help.")
-    return NO_GPU.finding(advice[0], why, advice[1])
+    return NO_GPU.finding(title, why, fix(summary, note=note))
 
 
 def _no_gpu() -> Finding:

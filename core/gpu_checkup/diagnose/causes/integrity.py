@@ -46,7 +46,7 @@ def damaged(case: Case) -> Iterator[Cause]:
         if not (record or damage.cut or failures):  # makers of images delete libraries that nothing loads
             is_needed = False
         yield evidenced(
-            _not_whole(case, damage),
+            _finding_for(case, damage),
             failures,
             *_damage_lines(damage),
             consumer=name if record or not users else users[0].name,
@@ -99,7 +99,7 @@ def half_replaced(case: Case) -> Iterator[Cause]:
         is_untested = case.outcome(Consumer(name)) == "untested" and not case.found(DAMAGED, consumer=name)
         if failures or (damage.is_mixed and is_untested):
             yield evidenced(
-                _not_whole(case, damage),
+                _finding_for(case, damage),
                 failures,
                 *(_("{path} was replaced.", path=path) for path in damage.replaced[:_SHOWN_FILES]),
                 consumer=name,
@@ -110,14 +110,8 @@ def half_replaced(case: Case) -> Iterator[Cause]:
 
 def _damaged_by_text(case: Case, seen: Suspicion) -> Finding:
     package = (*seen.names, "torch")[0].lower()
-    return DAMAGED.finding(
-        "{title} is not installed whole",
-        "Some of its files are missing, cut short or from another release, as after an interrupted install, "
-        "a full disk, a virus scanner, or the removal of a package that shared them.",
-        fix("Uninstall {package}, and install the same build again", package=package),
-        about=[package],
-        title=case.title_of(Consumer(package)),
-    )
+    again = fix("Uninstall {package}, and install the same build again", package=package)
+    return _not_whole(package, case.title_of(Consumer(package)), again)
 
 
 def _shadowed_by_text(seen: Suspicion) -> Finding:
@@ -133,17 +127,22 @@ def _damage_in(case: Case) -> tuple[Damage, ...]:
     return case.facts.python.damage if case.facts.python else ()
 
 
-def _not_whole(case: Case, damage: Damage) -> Finding:
-    record = record_of(damage.package)
-    anew = Consumer(record.name if record else damage.package)
+def _not_whole(package: str, title: str, *fixes: Fix) -> Finding:
     return DAMAGED.finding(
         "{title} is not installed whole",
         "Some of its files are missing, cut short or from another release, as after an interrupted install, "
         "a full disk, a virus scanner, or the removal of a package that shared them.",
-        *[reinstall(case, damage.package)] if damage.recorded else other_builds(case, anew),
-        about=[damage.package],
-        title=record.title if record and damage.package == record.name else damage.package,
+        *fixes,
+        about=[package],
+        title=title,
     )
+
+
+def _finding_for(case: Case, damage: Damage) -> Finding:
+    package, record = damage.package, record_of(damage.package)
+    name = record.name if record else package
+    fixes = [reinstall(case, package)] if damage.recorded else other_builds(case, Consumer(name))
+    return _not_whole(package, record.title if record and package == name else package, *fixes)
 
 
 def _loads_part_of(consumer: Consumer, damage: Damage) -> bool:

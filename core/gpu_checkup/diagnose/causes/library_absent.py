@@ -19,6 +19,7 @@ from gpu_checkup.compat.versions import numbers
 from gpu_checkup.diagnose.case import Case
 from gpu_checkup.diagnose.evidence import evidenced, library_label
 from gpu_checkup.diagnose.kind import BY_RUNNING, Cause, Kind, Suspicion, fix, reports
+from gpu_checkup.diagnose.rebuilds import package_fixes
 from gpu_checkup.diagnose.search_path import (
     drop_entries,
     entries_of,
@@ -41,8 +42,6 @@ def _missing_from_text(case: Case, seen: Suspicion) -> Finding:
     finding = missing_finding(case, _named(seen), consumer)
     if any(map(component_of, seen.names)) or not consumer or consumer.name not in _BRING_NO_LIBRARIES:
         return finding
-    from gpu_checkup.advice.wheels import package_fixes
-
     # The adviser's build comes with the libraries that it needs.
     advised = package_fixes(consumer.name, case.facts, cuda_major=consumer.cuda_major or 12)[:1]
     return replace(finding, fixes=(*(each for each in advised if each.actions), *finding.fixes))
@@ -146,8 +145,6 @@ def _install_wheels(case: Case, wheels: tuple[str, ...], consumer: Consumer | No
     is_old = case.is_text_only and consumer and consumer.name == "tensorflow" and "-cu11" in wheels[0]
     if consumer and consumer.name in frameworks() and consumer.name != "torch" and not is_old:
         # The adviser knows each framework's own extras, and which wheels would overwrite another's.
-        from gpu_checkup.advice.wheels import package_fixes
-
         advised = package_fixes(consumer.name, case.facts, cuda_major=consumer.cuda_major)
         if advised and advised[0].actions:
             return advised[0]

@@ -10,6 +10,7 @@ from gpu_checkup.diagnose import search_path
 from gpu_checkup.diagnose.case import Case
 from gpu_checkup.diagnose.evidence import evidenced, library_label
 from gpu_checkup.diagnose.kind import BY_RUNNING, Cause, Kind, Suspicion, fix, reports
+from gpu_checkup.diagnose.rebuilds import package_fixes
 from gpu_checkup.diagnose.releases import beside, mixed_files, relation
 from gpu_checkup.diagnose.search_path import keep_out, put_first, search_variable, variables_supplying
 from gpu_checkup.model.actions import Install
@@ -45,8 +46,6 @@ def _from_text(case: Case, seen: Suspicion) -> Finding:
         fixes or search_path.wheels_first(case, _(confirm, variable=variable)) or _fixes(case, family, (), ())
     )
     if torch and torch.name == "torch" and torch.cuda_major in (12, 13) and family != "cudnn":
-        from gpu_checkup.advice.wheels import package_fixes
-
         # The other generation's files have other names, so the stray copy is never picked for them.
         for other in package_fixes("torch", case.facts, cuda_major=25 - torch.cuda_major)[:1]:
             summary = _("Or avoid the clash with another build. {fix}", fix=other.summary)

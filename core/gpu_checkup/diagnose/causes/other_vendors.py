@@ -1,11 +1,9 @@
 """What to tell someone whose text shows a computer without an NVIDIA GPU."""
 
-from gpu_checkup.diagnose.kind import fix
-from gpu_checkup.model.finding import Fix
 from gpu_checkup.words import later
 
 # By the clue that shows it: the title, what to do, and a note.
-_ADVICE = {
+WITHOUT_NVIDIA = {
     "amd": (
         later("This is an AMD GPU, which has no CUDA"),
         later("Follow the program's own instructions for AMD"),
@@ -37,11 +35,3 @@ _ADVICE = {
         later("In Colab, that is under Runtime, Change runtime type."),
     ),
 }
-
-
-def without_nvidia(variant: str) -> tuple[str, Fix] | None:
-    """The title and the fix."""
-    if variant not in _ADVICE:
-        return None
-    title, summary, note = _ADVICE[variant]
-    return title, fix(summary, note=note)

@@ -10,6 +10,7 @@ from gpu_checkup.diagnose.case import Case
 from gpu_checkup.diagnose.causes.library_mix import family_named
 from gpu_checkup.diagnose.evidence import evidenced
 from gpu_checkup.diagnose.kind import Cause, Kind, Suspicion, fix, reports
+from gpu_checkup.diagnose.rebuilds import package_fixes
 from gpu_checkup.model.actions import Action, Install
 from gpu_checkup.model.finding import Finding, Severity
 from gpu_checkup.model.library import Consumer
@@ -71,8 +72,6 @@ def _with_its_libraries(case: Case, keep: str, names: Sequence[str]) -> tuple[Ac
     has_cudnn = any(family_of(library.component) == "cudnn" for library in case.facts.libraries)
     if record is None or not record.preload or has_cudnn or case.is_text_only:
         return ()
-    from gpu_checkup.advice.wheels import package_fixes
-
     return next(
         (
             (replace(first, replaces=tuple(names)), *others)

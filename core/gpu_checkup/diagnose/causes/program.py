@@ -11,7 +11,7 @@ from gpu_checkup.diagnose.causes.gpu_use import NOT_USED
 from gpu_checkup.diagnose.causes.unexplained import NOT_TESTED
 from gpu_checkup.diagnose.evidence import capability_line, evidenced, gpu_label
 from gpu_checkup.diagnose.kind import Cause, Kind, fix, reports
-from gpu_checkup.model.finding import Fix
+from gpu_checkup.diagnose.rebuilds import package_fixes
 from gpu_checkup.model.program import Needs
 from gpu_checkup.model.unknown import known
 from gpu_checkup.words import _
@@ -83,7 +83,7 @@ def _unmet_packages(case: Case, title: str, needs: Needs, pack: str | None) -> I
         advice = fix("Install {wanted} in the way that {title} describes", wanted=wanted, title=title)
         # A text names only some of what is installed.
         if installed is None and not case.is_text_only and not (name == "torch" and python.torch):
-            ours = () if pack or name not in frameworks() else _fixes_for(case, name)
+            ours = () if pack or name not in frameworks() else package_fixes(name, case.facts)
             finding = NEEDS_MORE.finding(
                 "{title} needs {name}, which is not installed",
                 "Its Python lacks that package. Its installation may have stopped halfway.",
@@ -118,12 +118,6 @@ def _allows(specifier: str, version: str) -> bool:
         return SpecifierSet(specifier).contains(Version(version), prereleases=True)
     except InvalidVersion:
         return True
-
-
-def _fixes_for(case: Case, name: str) -> tuple[Fix, ...]:
-    from gpu_checkup.advice.wheels import package_fixes
-
-    return package_fixes(name, case.facts)
 
 
 def _unmet_hardware(case: Case, title: str, needs: Needs, pack: str | None) -> Iterator[Cause]:

@@ -207,5 +207,5 @@ def _is_ruled_out(case: Case, seen: Suspicion) -> bool:
     # Its own software has to be what was tested. A command's own complaint stands unless it is a guess.
     if case.facts.command:
         return seen.weight < 0.6
-    tested = {test.group for test in case.facts.tests if test.status == "passed" and test.gpu is not None}
+    tested = {test.group for test in case.facts.tests if test.passed_on_gpu}
     return bool(tested & set(frameworks()) or case.facts.app or (seen.weight < 0.2 and "cublas" in tested))
