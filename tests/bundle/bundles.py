@@ -4,8 +4,8 @@ import zipfile
 from pathlib import Path
 
 from gpu_checkup.bundle.redaction.identity import Identity
-from gpu_checkup.bundle.redaction.strings import map_strings
 from gpu_checkup.bundle.write import bundle_files, write_bundle
+from gpu_checkup.model.strings import map_strings
 from tests.diagnose.cases import gpu_and_driver, packages
 from tests.support.machines import RECORDED, recorded
 

@@ -9,12 +9,12 @@ import pytest
 
 from gpu_checkup.bundle.redact import redact
 from gpu_checkup.bundle.redaction.identity import Identity, local_identity
-from gpu_checkup.bundle.redaction.strings import strings_in
 from gpu_checkup.bundle.write import bundle_files
 from gpu_checkup.diagnose.report import diagnose
 from gpu_checkup.model.gpu import GpuProcess
 from gpu_checkup.model.pasted import Pasted
 from gpu_checkup.model.results import Run
+from gpu_checkup.model.strings import strings_in
 from gpu_checkup.model.system import System
 from gpu_checkup.model.target import Command, Package
 from tests.bundle.bundles import MACHINES, moved

@@ -14,7 +14,6 @@ from markdown_it import MarkdownIt
 
 from gpu_checkup.bundle.read import open_bundle
 from gpu_checkup.bundle.redaction.identity import Identity
-from gpu_checkup.bundle.redaction.strings import map_strings
 from gpu_checkup.bundle.reply import reply
 from gpu_checkup.bundle.senders_fixes import for_sender
 from gpu_checkup.bundle.summary import markdown_summary
@@ -23,6 +22,7 @@ from gpu_checkup.bundle.write import bundle_files
 from gpu_checkup.diagnose.report import diagnose
 from gpu_checkup.model.actions import Run, SetVariable, Snippet
 from gpu_checkup.model.finding import Finding, Fix
+from gpu_checkup.model.strings import map_strings
 from gpu_checkup.model.system import System
 from tests.bundle.bundles import MACHINES, USER, moved, saved
 from tests.support.machines import changed, healthy, recorded

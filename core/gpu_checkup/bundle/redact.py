@@ -11,10 +11,10 @@ from gpu_checkup.bundle.redaction.escapes import without_colour
 from gpu_checkup.bundle.redaction.identity import Identity, local_identity
 from gpu_checkup.bundle.redaction.names import Names, hide_words
 from gpu_checkup.bundle.redaction.processes import hide_process
-from gpu_checkup.bundle.redaction.strings import map_strings, rewrite, strings_in
 from gpu_checkup.bundle.redaction.vocabulary import OUR_IDS, Vocabulary
 from gpu_checkup.compat.variables import is_allowed_variable
 from gpu_checkup.model.facts import Facts
+from gpu_checkup.model.strings import map_strings, rewrite, strings_in
 
 _FOUR_PART_VERSION = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}(?![\d\s]|\.\d)")
 

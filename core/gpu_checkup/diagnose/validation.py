@@ -6,10 +6,8 @@ is a stranger's, so a fix made from one also installs only what our own records 
 """
 
 import re
-from collections.abc import Iterator
 from functools import cache
 
-import msgspec
 from msgspec.structs import replace
 
 from gpu_checkup.compat.packages import known_distributions, records
@@ -29,6 +27,7 @@ from gpu_checkup.model.actions import (
 )
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.finding import Fix
+from gpu_checkup.model.strings import strings_in
 from gpu_checkup.model.target import PythonEnvironment
 from gpu_checkup.words import _
 
@@ -114,7 +113,7 @@ def _is_sound(action: Action, facts: Facts) -> bool:
             return False
     # Also any kind of action that is added later.
     return not is_stranger or not any(
-        _CONTROL.search(text) or _SHARE.search(text) for text in _strings(msgspec.to_builtins(action))
+        _CONTROL.search(text) or _SHARE.search(text) for _field, text in strings_in(action)
     )
 
 
@@ -168,11 +167,3 @@ def _is_local(path: str) -> bool:
 
 def _matches(pattern: str, text: str) -> bool:
     return re.fullmatch(pattern, text, re.ASCII) is not None
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)

@@ -1,16 +1,14 @@
 """Checking a clone so that its report can be compared with the target's."""
 
 import os
-from collections.abc import Callable
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from gpu_checkup.diagnose.report import diagnose
 from gpu_checkup.engine.options import Options
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.report import Report
+from gpu_checkup.model.strings import map_strings
 from gpu_checkup.probes.environment import is_inside
 from gpu_checkup.repair.draft import Draft
 from gpu_checkup.repair.results import Blocked
@@ -50,12 +48,4 @@ def as_of_target(report: Report, draft: Draft) -> Report:
         is_inside(os.path.realpath(each), os.path.realpath(draft.folder)) for each in sites
     ):
         raise Blocked(_("The copy's Python does not use the copy's packages, so no trial is possible."))
-    return msgspec.convert(_with_texts(msgspec.to_builtins(report), draft.outside), Report)
-
-
-def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {_with_texts(key, change): _with_texts(each, change) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_with_texts(each, change) for each in value]
-    return change(value) if isinstance(value, str) else value
+    return map_strings(report, lambda _field, text: draft.outside(text))

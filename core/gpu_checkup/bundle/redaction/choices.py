@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from gpu_checkup.bundle.redaction.strings import rewrite
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.results import TestResult
+from gpu_checkup.model.strings import rewrite
 from gpu_checkup.model.system import Kernel
 
 if TYPE_CHECKING:

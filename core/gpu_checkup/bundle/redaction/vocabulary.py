@@ -2,8 +2,8 @@
 
 import re
 
-from gpu_checkup.bundle.redaction.strings import strings_in
 from gpu_checkup.model.facts import Facts
+from gpu_checkup.model.strings import strings_in
 
 _WORDS = """
     root admin administrator user users guest owner default public test tests demo dev app apps home host
