@@ -59,11 +59,8 @@ class GlibcLoader(Loader):
     def _key(self, name: str) -> str:
         return name
 
-    def _own_name(self, binary: Binary) -> str:
-        return binary.name or os.path.basename(binary.path)
-
-    def _aliases(self, binary: Binary) -> Iterable[str]:
-        return [binary.name] if binary.name else []
+    def _alias(self, binary: Binary) -> str | None:
+        return binary.name
 
     def _as_path(self, name: str, asker: Module | None) -> str | None:
         return self._absolute(self._expand(name, asker) or name) if "/" in name or os.sep in name else None

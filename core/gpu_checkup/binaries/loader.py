@@ -114,12 +114,8 @@ class Loader(ABC):
         """The form in which names are compared."""
 
     @abstractmethod
-    def _own_name(self, binary: Binary) -> str:
-        """The name under which a file opened by its path is recorded."""
-
-    @abstractmethod
-    def _aliases(self, binary: Binary) -> Iterable[str]:
-        """The names that a loaded file answers to, besides the one it was asked for by."""
+    def _alias(self, binary: Binary) -> str | None:
+        """The name that a loaded file answers to, besides the one it was asked for by."""
 
     @abstractmethod
     def _as_path(self, name: str, asker: Module | None) -> str | None:
@@ -197,7 +193,7 @@ class Loader(ABC):
     def _register(self, module: Module) -> None:
         identity = file_identity(module.binary.path)
         self._by_file[identity] = self._seen[identity] = module
-        for alias in self._aliases(module.binary):
+        if alias := self._alias(module.binary):
             self._by_name.setdefault(self._key(alias), module)
 
     def _record_success(self, module: Module) -> None:
@@ -207,7 +203,8 @@ class Loader(ABC):
             key = module.binary.path  # a second file of a loaded name: both are in the process
         elif key in self._failed_at_start:
             return
-        for stale in {key, *map(self._key, self._aliases(module.binary))}:
+        alias = self._alias(module.binary)
+        for stale in {key, self._key(alias) if alias else key}:
             if stale not in self._by_name and stale not in self._failed_at_start:
                 self._records.pop(stale, None)
         self._records[key] = resolution
@@ -230,7 +227,7 @@ class Loader(ABC):
                 unreachable.append(candidate)
             elif decision is Decision.USE and binary:
                 if path is not None:
-                    name = self._own_name(binary)
+                    name = self._alias(binary) or os.path.basename(binary.path)
                     candidates = self._candidates(name, asker)
                 shadows = self._shadows(binary.path, [*unreachable, *candidates])
                 found = Resolution(name, needed_by, binary.path, candidate.reason, shadows, tuple(rejected))

@@ -112,11 +112,8 @@ class WindowsLoader(Loader):
     def _key(self, name: str) -> str:
         return _with_extension(name).lower()
 
-    def _own_name(self, binary: Binary) -> str:
+    def _alias(self, binary: Binary) -> str:
         return os.path.basename(binary.path)
-
-    def _aliases(self, binary: Binary) -> Iterable[str]:
-        return [self._own_name(binary)]
 
     def _as_path(self, name: str, asker: Module | None) -> str | None:
         if ntpath.basename(name) == name:
