@@ -1,6 +1,7 @@
 """Everything that one binary says of itself."""
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from gpu_checkup.binaries.read import read_binary, read_gpu_code, read_library_names, read_symbols
 from gpu_checkup.collect.libraries.inventory import Inventory
@@ -37,17 +38,7 @@ def inspect_file(path: str) -> Inspection:
     counts = containers_by_architecture(code)
     names = sorted(counts, key=lambda name: (numbers(name), name))
     return Inspection(
-        path=path,
-        kind=binary.kind,
-        machine=binary.machine,
-        is_program=binary.is_program,
-        name=binary.name,
-        build_id=binary.build_id,
-        product=binary.product,
-        needs=binary.needs,
-        delay_needs=binary.delay_needs,
-        rpath=binary.rpath,
-        runpath=binary.runpath,
+        **{name: value for name, value in asdict(binary).items() if name in Inspection.__struct_fields__},
         symbol_versions=read_symbols(path).needed_versions if binary.kind == "elf" else {},
         loads_by_name=read_library_names(path),
         cubin=tuple(name for name in names if name.startswith("sm_")),
