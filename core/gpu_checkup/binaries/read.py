@@ -1,9 +1,9 @@
 """Reads a program or library of either OS, told apart by content."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from gpu_checkup.binaries.fatbin import read_fatbins
 from gpu_checkup.binaries.file import (
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from gpu_checkup.binaries.elf import ElfImage
     from gpu_checkup.binaries.pe import PeImage
 
+T = TypeVar("T")
+
 
 def read_binary(path: str) -> Binary:
     """The headers of a file, with `path` as given. Raises BinaryError, as every reader here does."""
@@ -33,11 +35,16 @@ def _headers(path: str, _until_changed: object) -> Binary:
         return image.binary()
 
 
-def try_read_binary(path: str) -> Binary | None:
+def try_read(read: Callable[[str], T], path: str) -> T | None:
+    """What one of the readers here gives, or None for a file that it cannot read."""
     try:
-        return read_binary(path)
+        return read(path)
     except BinaryError:
         return None
+
+
+def try_read_binary(path: str) -> Binary | None:
+    return try_read(read_binary, path)
 
 
 def is_damaged(path: str) -> bool:

@@ -4,9 +4,8 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from gpu_checkup.binaries.file import BinaryError
 from gpu_checkup.binaries.loader import Module, lineage
-from gpu_checkup.binaries.read import read_symbols
+from gpu_checkup.binaries.read import read_symbols, try_read
 from gpu_checkup.model.binary import MissingSymbols, Symbols
 
 _PYTHON_API = re.compile(r"_?Py[A-Z_]")
@@ -29,7 +28,7 @@ class _Check:
     def __init__(self, modules: Sequence[Module], program_is_known: bool) -> None:
         self._modules = modules
         self._program_is_known = program_is_known
-        self._symbols = functools.cache(_try_read_symbols)
+        self._symbols = functools.cache(lambda path: try_read(read_symbols, path))
 
     def missing_from(self, module: Module) -> Iterator[MissingSymbols]:
         path = module.binary.path
@@ -76,10 +75,3 @@ def _closure(roots: Iterable[Module]) -> list[Module]:
     for module in modules:
         modules.extend(each for each in module.providers.values() if each and each not in modules)
     return modules
-
-
-def _try_read_symbols(path: str) -> Symbols | None:
-    try:
-        return read_symbols(path)
-    except BinaryError:
-        return None

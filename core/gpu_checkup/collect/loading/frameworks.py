@@ -1,13 +1,11 @@
 """What a framework was built for and would load, from its binaries and its record."""
 
-import contextlib
 import os
 import re
 from collections.abc import Mapping, Sequence
 
-from gpu_checkup.binaries.file import BinaryError
 from gpu_checkup.binaries.loader import Loader
-from gpu_checkup.binaries.read import read_library_names, try_read_binary
+from gpu_checkup.binaries.read import read_library_names, try_read, try_read_binary
 from gpu_checkup.collect.files import matching, text_or_empty
 from gpu_checkup.collect.libraries.places import conda_folders, wheel_folders
 from gpu_checkup.collect.loading.opening import open_libraries
@@ -126,9 +124,8 @@ def _major_of(binary: Binary) -> int | None:
         return major
     if match := re.search(r"cuda(1\d)$", os.path.dirname(binary.path)):
         return int(match[1])
-    with contextlib.suppress(BinaryError):
-        return next(filter(None, map(cuda_major_of, read_library_names(binary.path))), None)
-    return None
+    names = try_read(read_library_names, binary.path) or ()
+    return next(filter(None, map(cuda_major_of, names)), None)
 
 
 def _name(component: str, major: int, cudnn: int | None) -> str | None:

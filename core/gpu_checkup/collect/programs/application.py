@@ -1,14 +1,18 @@
 """Which CUDA libraries a native program asks for, and which files it would get."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from gpu_checkup.binaries.file import BinaryError
 from gpu_checkup.binaries.glibc_loader import GlibcLoader
 from gpu_checkup.binaries.loader import Loader, file_identity
-from gpu_checkup.binaries.read import read_gpu_code, read_library_names, read_symbols, try_read_binary
+from gpu_checkup.binaries.read import (
+    read_gpu_code,
+    read_library_names,
+    read_symbols,
+    try_read,
+    try_read_binary,
+)
 from gpu_checkup.binaries.windows_loader import WindowsLoader
 from gpu_checkup.collect.files import absolute_path
 from gpu_checkup.collect.loading.opening import open_builtins
@@ -48,7 +52,7 @@ def read_application(path: str, variables: Mapping[str, str]) -> tuple[Applicati
     if not os.path.isdir(path):
         binaries += _private_dependencies(main, folder, variables, binaries)
     own = [binary for binary in binaries if not component_of(binary.name or binary.path)]
-    names = {binary.path: found for binary in own if (found := _names_in(binary))}
+    names = {binary.path: found for binary in own if (found := try_read(read_library_names, binary.path))}
     users = [binary for binary in own if _uses_cuda(binary, names)]
 
     has_back_end = any(binary.holds_gpu_code for binary in users)
@@ -96,8 +100,8 @@ def _other_programs(
     for program in (
         each for each in programs[:_MOST_PROGRAMS] if each.path not in judged and shared & set(each.needs)
     ):
-        with contextlib.suppress(BinaryError):
-            needed = {each for group in read_symbols(program.path).needed_versions.values() for each in group}
+        if symbols := try_read(read_symbols, program.path):
+            needed = {each for group in symbols.needed_versions.values() for each in group}
             if not needed <= versions:
                 versions |= needed
                 loader = _loader(program, program, variables)
@@ -105,18 +109,11 @@ def _other_programs(
                     yield Prediction("app", loader, code_file=program.path)
 
 
-def _names_in(binary: Binary) -> tuple[str, ...]:
-    with contextlib.suppress(BinaryError):
-        return read_library_names(binary.path)
-    return ()
-
-
 def _uses_cuda(binary: Binary, names: Mapping[str, Sequence[str]]) -> bool:
     if binary.path in names or any(map(component_of, binary.needs + binary.delay_needs)):
         return True
-    with contextlib.suppress(BinaryError):
-        return bool(read_gpu_code(binary.path).groups)
-    return False
+    code = try_read(read_gpu_code, binary.path)
+    return bool(code and code.groups)
 
 
 def _private_dependencies(

@@ -4,8 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
-from gpu_checkup.binaries.file import BinaryError
-from gpu_checkup.binaries.read import read_gpu_code
+from gpu_checkup.binaries.read import read_gpu_code, try_read
 from gpu_checkup.collect.files import absolute_path, names_in, real_path
 from gpu_checkup.compat.libraries import component_of
 from gpu_checkup.compat.packages import frameworks
@@ -17,14 +16,8 @@ _MOST_SHADOWS = 20
 
 def gpu_code_in(paths: Iterable[str]) -> dict[str, GpuCode]:
     """By file, in the order given. The driver holds code of its own, for any GPU that it runs."""
-    found = {}
-    for path in dict.fromkeys(map(real_path, paths)):
-        try:
-            if component_of(path) != "cuda" and (code := read_gpu_code(path)).groups:
-                found[path] = code
-        except BinaryError:
-            continue
-    return found
+    files = (path for path in dict.fromkeys(map(real_path, paths)) if component_of(path) != "cuda")
+    return {path: code for path in files if (code := try_read(read_gpu_code, path)) and code.groups}
 
 
 def shadowing_files(

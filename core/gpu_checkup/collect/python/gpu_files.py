@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from weakref import WeakSet
 
-from gpu_checkup.binaries.file import BinaryError
-from gpu_checkup.binaries.read import read_gpu_code, try_read_binary
+from gpu_checkup.binaries.read import read_gpu_code, try_read, try_read_binary
 from gpu_checkup.collect.python.installed import Distribution
 from gpu_checkup.compat.libraries import DRIVER_COMPONENTS, component_of, cuda_major_of
 from gpu_checkup.model.binary import Binary
@@ -79,7 +78,5 @@ def generation_of(distribution: Distribution, files: Iterable[Binary]) -> int | 
         return major
     if match := _GENERATION_IN_NAME.search(f"{distribution.name}-{distribution.version}"):
         return int(match[1] or match[2])
-    with suppress(BinaryError):
-        if ptx := read_gpu_code(files[0].path).ptx_isa if files else None:
-            return ptx[0] + _PTX_VERSION_TO_CUDA
-    return None
+    code = try_read(read_gpu_code, files[0].path) if files else None
+    return code.ptx_isa[0] + _PTX_VERSION_TO_CUDA if code and code.ptx_isa else None
