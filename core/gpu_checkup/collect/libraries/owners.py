@@ -11,7 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 from gpu_checkup.collect.files import folders_from, matching, text_or_empty
-from gpu_checkup.collect.python.packages import metadata_folders
+from gpu_checkup.collect.python.installed import distributions_in
 from gpu_checkup.compat.libraries import DRIVER_COMPONENTS, family_of, name_version
 from gpu_checkup.compat.windows_driver import nvidia_driver_version
 from gpu_checkup.model.binary import Binary
@@ -19,7 +19,6 @@ from gpu_checkup.model.library import Owner
 from gpu_checkup.words import later
 
 _DEEPEST_IN_PACKAGE = 5
-_NEVER_LIBRARIES = (".py", ".pyc", ".pyi", ".h", ".hpp", ".cuh")  # nearly all of a framework's RECORD
 _TOOLKIT_KEYS = {"cudart": "cuda_cudart", "nvrtc": "cuda_nvrtc", "cupti": "cuda_cupti"}
 _CONDA_RECORDS = [f"conda-meta/*{part}*-*-*.json" for part in ("cu", "nv", "nccl")]
 _SYSTEM_FOLDER = re.compile(r"^/(usr/)?lib(64)?/|\\windows\\", re.IGNORECASE)
@@ -37,9 +36,8 @@ class Records:
 
     def __init__(self) -> None:
         self._text = cache(text_or_empty)
-        self._metadata_folders = cache(metadata_folders)
+        self._installed_in = cache(lambda folder: list(distributions_in([folder])))
         self._matching = cache(matching)
-        self._claims = cache(self._read_claims)
 
     def provenance(self, binary: Binary, component: str) -> Provenance:
         path = binary.path
@@ -58,27 +56,17 @@ class Records:
             package = re.split(r"[/._]", relative)[0].lower()
             if package in ("lib", "lib64", "usr", "bin"):
                 continue
-            if claims := self._claims(folder, package).get(relative):
+            named = (each for each in self._installed_in(folder) if each.name.startswith(package))
+            if owners := [each for each in named if relative in each.binaries]:
                 # Two wheels can own one path; the size tells which of them was installed last.
-                actual = str(os.path.getsize(path))
-                name, version, size = next((claim for claim in claims if claim[2] == actual), claims[0])
-                if size not in (actual, ""):
-                    return Provenance(Owner("wheel", name), altered=True)
+                actual = os.path.getsize(path)
+                wheel = next((each for each in owners if each.binaries[relative] == actual), owners[0])
+                if wheel.binaries[relative] not in (actual, None):
+                    return Provenance(Owner("wheel", wheel.name), altered=True)
                 # A framework's version says nothing of the libraries that it bundles.
-                version = version if name.startswith("nvidia-") else None
-                return Provenance(Owner("wheel", name), version, version and later("its wheel"))
+                version = wheel.version if wheel.version and wheel.name.startswith("nvidia-") else None
+                return Provenance(Owner("wheel", wheel.name), version, version and later("its wheel"))
         return None
-
-    def _read_claims(self, folder: str, package: str) -> dict[str, list[tuple[str, str | None, str]]]:
-        """(wheel, version, size) by relative path, from the wheels whose names begin with the package's."""
-        claims: dict[str, list[tuple[str, str | None, str]]] = {}
-        for name, version, metadata in self._metadata_folders(folder):
-            if name.startswith(package):
-                for line in text_or_empty(os.path.join(metadata, "RECORD")).splitlines():
-                    relative, comma, rest = line.partition(",")
-                    if comma and not relative.endswith(_NEVER_LIBRARIES):
-                        claims.setdefault(relative, []).append((name, version, rest.rpartition(",")[2]))
-        return claims
 
     def _conda(self, path: str) -> Provenance | None:
         for prefix in _ancestors(path):
