@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpu_checkup.compat.packages import record_of
-from gpu_checkup.compat.requirements import normalised, parse_requirement, requirement_name
+from gpu_checkup.compat.requirements import allows, normalised, parse_requirement, requirement_name
 from gpu_checkup.compat.versions import numbers
 from gpu_checkup.model.actions import Install
 from gpu_checkup.model.system import System
@@ -161,10 +161,3 @@ def _pin(requirement: str) -> str:
 
 def _version(package: Package | None) -> str:
     return package.version if package and _PLAIN.fullmatch(package.version) else ""
-
-
-def allows(allowed: "SpecifierSet", version: str) -> bool:
-    try:
-        return allowed.contains(version, prereleases=True)
-    except ValueError:
-        return True

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gpu_checkup.advice.fit import Obstacle, obstacles
-from gpu_checkup.advice.pins import allows, asked_by_others, follows_its_framework
+from gpu_checkup.advice.pins import asked_by_others, follows_its_framework
 from gpu_checkup.compat.builds import Build, builds_of
 from gpu_checkup.compat.packages import (
     PackageRecord,
@@ -15,7 +15,7 @@ from gpu_checkup.compat.packages import (
     matching_names,
 )
 from gpu_checkup.compat.releases import cuda_of_package, cudnn_of_package
-from gpu_checkup.compat.requirements import normalised, parse_requirement, requirement_name
+from gpu_checkup.compat.requirements import allows, normalised, parse_requirement, requirement_name
 from gpu_checkup.compat.versions import pair
 from gpu_checkup.model.advice import Machine
 from gpu_checkup.model.gpu import CudaVersion

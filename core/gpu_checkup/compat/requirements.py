@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
+    from packaging.specifiers import SpecifierSet
 
 
 @lru_cache(4096)
@@ -29,3 +30,13 @@ def requirement_name(text: str) -> str:
     """The normalised name of the distribution that a requirement asks for."""
     requirement = parse_requirement(text)
     return normalised(requirement.name if requirement else text.strip())
+
+
+def allows(allowed: "SpecifierSet", version: str) -> bool:
+    """True also for a version that is none, of which nothing can be said."""
+    from packaging.version import InvalidVersion, Version
+
+    try:
+        return allowed.contains(Version(version), prereleases=True)
+    except InvalidVersion:
+        return True

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -18,7 +17,7 @@ from gpu_checkup.compat.packages import (
     records,
 )
 from gpu_checkup.compat.releases import companion_versions
-from gpu_checkup.compat.requirements import normalised, parse_requirement
+from gpu_checkup.compat.requirements import allows, normalised, parse_requirement
 from gpu_checkup.compat.versions import dotted, numbers, pair
 from gpu_checkup.diagnose.case import Case
 from gpu_checkup.diagnose.causes.add_ons import do_without, package_named
@@ -31,7 +30,7 @@ from gpu_checkup.model.actions import Install, Remove
 from gpu_checkup.model.finding import Finding, Fix, Severity
 from gpu_checkup.model.library import Consumer
 from gpu_checkup.model.pasted import Symptom
-from gpu_checkup.model.target import PythonEnvironment
+from gpu_checkup.model.target import TorchBuild
 from gpu_checkup.words import _, later
 
 MISMATCH = Kind(
@@ -170,23 +169,15 @@ def _for_this_torch(package: str) -> Fix:
     )
 
 
-def _unmet_pin(python: PythonEnvironment, package: str, base: str) -> str | None:
-    """The evidence, if the package declares a version of `base` other than the installed one."""
-    own, installed = python.packages[package], python.packages.get(base)
+def _unmet_pin(case: Case, package: str) -> str | None:
+    """The evidence, if the package declares a version of torch other than the installed one."""
+    own, torch = case.packages[package], case.version_of("torch")
     for text in own.requires:
         wanted = parse_requirement(text)
-        if (
-            not (wanted and installed and installed.version)
-            or wanted.marker
-            or normalised(wanted.name) != base
-        ):
-            continue
-        with suppress(ValueError):  # a version that is none
-            if not wanted.specifier.contains(installed.version, prereleases=True):
-                needs = later("{package} {version} needs {text}, but {base} is {its}.")
-                return _(
-                    needs, package=package, version=own.version, text=text, base=base, its=installed.version
-                )
+        is_of_torch = wanted and not wanted.marker and normalised(wanted.name) == "torch"
+        if wanted and is_of_torch and not allows(wanted.specifier, torch):
+            needs = later("{package} {version} needs {text}, but {base} is {its}.")
+            return _(needs, package=package, version=own.version, text=text, base="torch", its=torch)
     return None
 
 
@@ -204,19 +195,19 @@ def _beside_torch(case: Case, kind: PackageKind) -> list[PackageRecord]:
     ]
 
 
-def _companion_sign(python: PythonEnvironment, record: PackageRecord) -> str | None:
-    if "torch" not in python.packages:
+def _companion_sign(case: Case, record: PackageRecord) -> str | None:
+    if "torch" not in case.packages:
         return None
-    name, torch = record.name, (python.torch or python.packages["torch"]).version
-    version = python.packages[name].version
+    name, torch = record.name, (case.torch or case.packages["torch"]).version
+    version = case.version_of(name)
     tags = [each.partition("+")[2] for each in (torch, version)]
     compared = None if record.minds_cuda_minor else len("cu12")
     if all(map(_BUILD_TAG.fullmatch, tags)) and tags[0][:compared] != tags[1][:compared]:
         return _(
             "{name} is {version}, but {other} is {its}.", name="torch", version=torch, other=name, its=version
         )
-    if python.packages[name].requires:
-        return _unmet_pin(python, name, "torch")
+    if case.packages[name].requires:
+        return _unmet_pin(case, name)
     wanted = companion_versions(torch).get(name)
     if wanted and version and numbers(version)[:2] != numbers(wanted)[:2] and numbers(torch) < (2, 14):
         return _(
@@ -232,29 +223,27 @@ def _companion_sign(python: PythonEnvironment, record: PackageRecord) -> str | N
 @reports(MISMATCH)
 def companions(case: Case) -> Iterator[Cause]:
     for record in _beside_torch(case, "companion"):
-        assert case.facts.python
         tests = [
             test
             for test in case.tests
             if test.id.startswith(f"torch.{record.name}") and test.status != "skipped"
         ]
         failures = [test for test in tests if test in case.failures]
-        sign = _companion_sign(case.facts.python, record) if failures or not tests else None
+        sign = _companion_sign(case, record) if failures or not tests else None
         if sign or set(failures) & set(case.failing("companion-broken")):
             yield evidenced(_finding(case, record.name), failures, sign, consumer=record.name)
 
 
 @reports(MISMATCH)
 def extensions(case: Case) -> Iterator[Cause]:
-    python = case.facts.python
-    if not python or _torch_fault(case):
+    if not case.facts.python or _torch_fault(case):
         return
     unrecorded = [
         each.name for each in case.facts.consumers if each.extends_torch and each.name not in records()
     ]
     for name in (*(record.name for record in _beside_torch(case, "extension")), *unrecorded):
-        lines = list(_binary_signs(python, case.consumer(name) or Consumer(name)))
-        pin = _unmet_pin(python, name, "torch") if name in python.packages else None
+        lines = list(_binary_signs(case.torch, case.consumer(name) or Consumer(name)))
+        pin = _unmet_pin(case, name) if name in case.packages else None
         failures = case.failures_in(name)
         if lines or (pin and failures):
             yield evidenced(_finding(case, name), failures, *lines, pin, consumer=name)
@@ -264,7 +253,7 @@ def extensions(case: Case) -> Iterator[Cause]:
             )
 
 
-def _binary_signs(python: PythonEnvironment, extension: Consumer) -> Iterator[str]:
+def _binary_signs(torch: TorchBuild | None, extension: Consumer) -> Iterator[str]:
     for missing in extension.missing_symbols:
         if symbol := next(filter(_TORCH_SYMBOL.search, missing.symbols), None):
             yield _(
@@ -272,7 +261,7 @@ def _binary_signs(python: PythonEnvironment, extension: Consumer) -> Iterator[st
                 file=file_name(missing.needed_by),
                 symbol=symbol,
             )
-    major = pair(python.torch.cuda)[0] if python.torch and python.torch.cuda else None
+    major = pair(torch.cuda)[0] if torch and torch.cuda else None
     for each in extension.resolutions:
         if not each.path and not each.optional and cuda_major_of(each.name) not in (None, major):
             yield _(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gpu_checkup.compat.applications import applications
 from gpu_checkup.compat.packages import frameworks
-from gpu_checkup.compat.requirements import normalised, parse_requirement
+from gpu_checkup.compat.requirements import allows, normalised, parse_requirement
 from gpu_checkup.compat.versions import dotted, numbers, pair
 from gpu_checkup.diagnose.case import Case
 from gpu_checkup.diagnose.causes.gpu_use import NOT_USED
@@ -93,11 +93,7 @@ def _unmet_packages(case: Case, title: str, needs: Needs, pack: str | None) -> I
                 name=name,
             )
             yield evidenced(finding, (), python.python, pack, consumer=name, confidence="proven")
-        elif (
-            installed
-            and numbers(installed.version)
-            and not _allows(str(requirement.specifier), installed.version)
-        ):
+        elif installed and not allows(requirement.specifier, installed.version):
             finding = NEEDS_MORE.finding(
                 "{title} needs {wanted}",
                 "Its Python has release {version}.",
@@ -108,16 +104,6 @@ def _unmet_packages(case: Case, title: str, needs: Needs, pack: str | None) -> I
                 version=installed.version,
             )
             yield evidenced(finding, (), python.python, pack)
-
-
-def _allows(specifier: str, version: str) -> bool:
-    from packaging.specifiers import SpecifierSet
-    from packaging.version import InvalidVersion, Version
-
-    try:
-        return SpecifierSet(specifier).contains(Version(version), prereleases=True)
-    except InvalidVersion:
-        return True
 
 
 def _unmet_hardware(case: Case, title: str, needs: Needs, pack: str | None) -> Iterator[Cause]:
