@@ -9,6 +9,7 @@ from gpu_checkup.advice.fit import Obstacle, gpu_label, is_below_build, obstacle
 from gpu_checkup.advice.ranking import JudgedBuild, Question
 from gpu_checkup.advice.switch import build_name
 from gpu_checkup.advice.wording import (
+    blocker,
     none_for_driver,
     none_for_glibc,
     none_for_gpus,
@@ -54,16 +55,9 @@ def _gpu_blockers(question: Question, builds: Sequence[Build]) -> tuple[Finding,
     unserved = [each for each in machine.capabilities if not any(has_code(build, each) for build in builds)]
     if unserved:
         return tuple(_unserved_gpu(question, builds, capability) for capability in unserved)
-    return (
-        Finding(
-            "gpu-too-old-for-build",
-            "error",
-            "likely",
-            _("No one build of {title} serves all these GPUs", title=question.framework.title),
-            _("The builds for the newest of them have dropped the oldest. Each needs its own environment."),
-            evidence=tuple(map(gpu_label, machine.capabilities)),
-        ),
-    )
+    title = _("No one build of {title} serves all these GPUs", title=question.framework.title)
+    why = _("The builds for the newest of them have dropped the oldest. Each needs its own environment.")
+    return (blocker("gpu-too-old-for-build", title, why, evidence=map(gpu_label, machine.capabilities)),)
 
 
 def _unserved_gpu(question: Question, builds: Sequence[Build], capability: Capability) -> Finding:
@@ -111,7 +105,7 @@ def _finding(question: Question, build: Build, obstacle: Obstacle) -> Finding:
         case "driver-too-new":
             fixes = driver_fixes(question.system, machine.capabilities)
             heading = _("Driver {driver} no longer supports this GPU", driver=machine.driver)
-            return Finding("driver-blocked", "error", "likely", heading, why, fixes=fixes)
+            return blocker("driver-blocked", heading, why, *fixes)
         case "python":
             finding = none_for_python(title, why, build.python.rpartition("-")[2], machine)
             if pair(machine.python or "") <= newest_known_python():

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from gpu_checkup.advice.driver import driver_fixes
 from gpu_checkup.advice.render import render
+from gpu_checkup.advice.wording import blocker
 from gpu_checkup.compat.architectures import last_toolkit
 from gpu_checkup.compat.drivers import driver_meets
 from gpu_checkup.compat.packages import PackageRecord
@@ -61,30 +62,11 @@ def _unmet_needs(program: PackageRecord, machine: Machine, system: System) -> tu
     needs, title = program.program.needs, program.title
     if needs.capability and any(each < pair(needs.capability) for each in machine.capabilities):
         why = _("It needs compute capability {capability} or later.", capability=needs.capability)
-        return (
-            Finding(
-                "gpu-too-old-for-build",
-                "error",
-                "likely",
-                _("This GPU is too old for {title}", title=title),
-                why,
-            ),
-        )
+        return (blocker("gpu-too-old-for-build", _("This GPU is too old for {title}", title=title), why),)
     if needs.driver and machine.driver and not driver_meets(machine.driver, needs.driver):
         why = _("It needs driver {driver} or later.", driver=needs.driver)
-        fixes = tuple(
-            render(each, system, None) for each in driver_fixes(system, machine.capabilities, needs.driver)
-        )
-        return (
-            Finding(
-                "driver-too-old",
-                "error",
-                "likely",
-                _("The driver is too old for {title}", title=title),
-                why,
-                fixes=fixes,
-            ),
-        )
+        fixes = driver_fixes(system, machine.capabilities, needs.driver)
+        return (blocker("driver-too-old", _("The driver is too old for {title}", title=title), why, *fixes),)
     return ()
 
 

@@ -14,6 +14,7 @@ from gpu_checkup.advice.stack import Stack, Wish, misfits, solve
 from gpu_checkup.advice.stack_fix import Site, stack_fix
 from gpu_checkup.advice.stack_options import builds_in, driver_for, pythons_of
 from gpu_checkup.advice.wording import (
+    blocker,
     none_for_driver,
     none_for_glibc,
     none_for_gpus,
@@ -57,16 +58,14 @@ def _blocker(wish: Wish, site: Site) -> Finding:
     is_usual = (machine.os, machine.architecture) == ("linux", "x86_64")
     if not is_usual and _solved(wish, os="linux", architecture="x86_64", python=None, **any_gpu)[0]:
         return none_for_platform(names, filter(None, (each.record for each in wish.asked)), machine)
-    return Finding(
+    return blocker(
         "no-installable-build",
-        "error",
-        "likely",
         _("No known builds meet {names}", names=names),
         _(
             "The tables of {date} hold none that go together. For a later release, add --online.",
             date=tables_date(),
         ),
-        tuple(conflict_lines(_solved(wish, **any_gpu)[1])),
+        evidence=conflict_lines(_solved(wish, **any_gpu)[1]),
     )
 
 

@@ -35,18 +35,21 @@ def why_it_fits(builds: Iterable[Build], machine: Machine, driver: str | None) -
     return sentences
 
 
+def blocker(kind: str, title: str, why: str, *fixes: Fix, evidence: Iterable[str] = ()) -> Finding:
+    """Tables prove nothing, so it is only likely."""
+    return Finding(kind, "error", "likely", title, why, tuple(evidence), fixes)
+
+
 def none_for_platform(names: str, records: Iterable[PackageRecord], machine: Machine) -> Finding:
     system = {"linux": "Linux", "windows": "Windows"}.get(machine.os) or _("this operating system")
     platform = system if machine.architecture == "x86_64" else f"{system} ({machine.architecture})"
     notes = dict.fromkeys(_(each.elsewhere[machine.os]) for each in records if machine.os in each.elsewhere)
     fix = Fix(_("Run it on Linux"), note=" ".join(notes) or _("On Windows, run it in WSL 2."))
-    return Finding(
+    return blocker(
         "platform-unsupported",
-        "error",
-        "likely",
         _("No GPU build of {names} is known for {platform}", names=names, platform=platform),
         _("The tables of {date} list no wheel of it that can use an NVIDIA GPU there.", date=tables_date()),
-        fixes=(fix,) if machine.os == "windows" else (),
+        *[fix] if machine.os == "windows" else (),
     )
 
 
@@ -54,7 +57,7 @@ def none_for_driver(names: str, why: str, needed: str | None, machine: Machine, 
     title = _("The driver is too old for {names} on this GPU", names=names)
     evidence = (_("Driver {version}", version=machine.driver),) if machine.driver else ()
     fixes = driver_fixes(system, machine.capabilities, needed)
-    return Finding("driver-too-old", "error", "likely", title, why, evidence, fixes)
+    return blocker("driver-too-old", title, why, *fixes, evidence=evidence)
 
 
 def none_for_python(names: str, why: str, instead: str | None, machine: Machine) -> Finding:
@@ -62,7 +65,7 @@ def none_for_python(names: str, why: str, instead: str | None, machine: Machine)
         "No known build of {names} for this GPU runs on {python}", names=names, python=python_name(machine)
     )
     fix = Fix(_("Make an environment with the latest Python {python}, and ask again", python=instead))
-    return Finding("platform-unsupported", "error", "likely", title, why, fixes=(fix,))
+    return blocker("platform-unsupported", title, why, fix)
 
 
 def python_name(machine: Machine) -> str:
@@ -73,12 +76,10 @@ def python_name(machine: Machine) -> str:
 def none_for_glibc(names: str, why: str, machine: Machine) -> Finding:
     title = _("glibc {glibc} is too old for {names}", glibc=machine.glibc, names=names)
     fix = Fix(_("Use a newer Linux release, or a container made from one"))
-    return Finding("platform-unsupported", "error", "likely", title, why, fixes=(fix,))
+    return blocker("platform-unsupported", title, why, fix)
 
 
 def none_for_gpus(names: str, why: str, capabilities: Sequence[Capability], too_old: bool) -> Finding:
     gpus = listed(list(map(gpu_label, capabilities)))
     title = _("No known build of {names} supports {gpus}", names=names, gpus=gpus)
-    return Finding(
-        "gpu-too-old-for-build" if too_old else "gpu-too-new-for-build", "error", "likely", title, why
-    )
+    return blocker("gpu-too-old-for-build" if too_old else "gpu-too-new-for-build", title, why)
