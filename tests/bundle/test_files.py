@@ -20,7 +20,7 @@ from tests.support.machines import recorded
 
 def test_format_1_opens_for_good():
     """Never make this file again: it stands for the bundles that users have already sent."""
-    assert read_bundle(FORMAT_1).manifest.format == 1
+    assert json.loads(zipfile.ZipFile(FORMAT_1).read("manifest.json"))["format"] == 1
     finding = open_bundle(FORMAT_1).findings[0]
     assert (finding.id, finding.fixes[0].verified) == ("library-mix", True)
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from gpu_checkup.bundle.overview import driver_of, frameworks_of, gpus_of, system_of
 from gpu_checkup.compat.libraries import component_of, file_name, is_cxx_runtime
 from gpu_checkup.compat.packages import is_gpu_related
+from gpu_checkup.compat.versions import dotted
 from gpu_checkup.diagnose.links import links_of, shared_memory_of, slots_of
 from gpu_checkup.diagnose.queries import Queries
 from gpu_checkup.model.facts import Facts
@@ -71,33 +72,28 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(first: Report, second: Report) -> Comparison:
-    def differing(
-        area: Area, read: Callable[[Facts], dict[str, str]], why: Callable[[str], str]
-    ) -> list[Difference]:
-        return list(_differing(area, read(first.facts), read(second.facts), why))
+    def differing(area: Area, read: Callable[[Facts], dict[str, str]], why: str = "") -> list[Difference]:
+        return _differing(area, read(first.facts), read(second.facts), why)
 
     def labelled(area: Area, read: Callable[[Facts], dict[str, str]]) -> list[Difference]:
-        rows = differing(area, read, lambda what: _(_WHY.get(what, "")))
-        return [replace(row, what=_(row.what)) for row in rows]
+        rows = differing(area, read)
+        return [replace(row, what=_(row.what), why=_(_WHY.get(row.what, ""))) for row in rows]
 
-    variables = differing("variables", lambda facts: facts.system.variables, _why_variable)
-    packages = differing("packages", _packages, lambda _what: "")
+    variables = differing("variables", lambda facts: facts.system.variables)
+    variables.sort(key=lambda row: [*_VARIABLES, row.what].index(row.what))
+    packages = differing("packages", _packages)
     rows = (
-        *_differing(
-            "findings", _findings(first), _findings(second), lambda _what: _("A rule found it on one side.")
-        ),
+        *_differing("findings", _findings(first), _findings(second), _("A rule found it on one side.")),
         *_tests(first, second),
         *_libraries(first.facts, second.facts),
         *labelled("driver", _driver),
-        *differing(
-            "frameworks", frameworks_of, lambda _what: _("Builds differ in the GPUs and drivers they suit.")
-        ),
+        *differing("frameworks", frameworks_of, _("Builds differ in the GPUs and drivers they suit.")),
         *(
-            Difference("frameworks", row.what, row.first, row.second, _("It holds or calls GPU code."))
+            replace(row, area="frameworks", why=_("It holds or calls GPU code."))
             for row in packages
             if is_gpu_related(row.what)
         ),
-        *sorted(variables, key=lambda row: [*_VARIABLES, row.what].index(row.what)),
+        *(replace(row, why=_why_variable(row.what)) for row in variables),
         *labelled("gpu", _gpu),
         *labelled("system", _system),
         *(row for row in packages if not is_gpu_related(row.what)),
@@ -118,12 +114,9 @@ def _why_variable(name: str) -> str:
     )
 
 
-def _differing(
-    area: Area, first: dict[str, str], second: dict[str, str], why: Callable[[str], str]
-) -> Iterator[Difference]:
-    for what in first | second:
-        if first.get(what) != second.get(what):
-            yield Difference(area, what, first.get(what), second.get(what), why(what))
+def _differing(area: Area, first: dict[str, str], second: dict[str, str], why: str) -> list[Difference]:
+    rows = (Difference(area, what, first.get(what), second.get(what), why) for what in first | second)
+    return [row for row in rows if row.first != row.second]
 
 
 def _findings(report: Report) -> dict[str, str]:
@@ -196,7 +189,7 @@ def _driver(facts: Facts) -> dict[str, str]:
     return _present(
         {
             later("Version"): driver_of(facts),
-            later("Newest CUDA"): cuda and f"{cuda[0]}.{cuda[1]}",
+            later("Newest CUDA"): cuda and dotted(cuda),
             later("Kernel module"): facts.kernel.module_version,
             later("Module flavour"): facts.kernel.module_flavour,
             later("Secure Boot"): None if secure_boot is None else "on" if secure_boot else "off",
@@ -210,7 +203,7 @@ def _gpu(facts: Facts) -> dict[str, str]:
     return _present(
         {
             later("Model"): gpus_of(facts),
-            later("Compute capability"): ", ".join(f"{major}.{minor}" for major, minor in capabilities),
+            later("Compute capability"): ", ".join(map(dotted, capabilities)),
             later("Memory"): ", ".join(f"{(size + 2**29) // 2**30} GiB" for size in memory),
             later("Compute mode"): ", ".join(
                 sorted({known(gpu.compute_mode) or "" for gpu in facts.gpus} - {""})

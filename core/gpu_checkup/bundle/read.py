@@ -12,7 +12,6 @@ from gpu_checkup.diagnose.report import diagnose
 from gpu_checkup.errors import InputError
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.report import REPORT_FORMAT, Report
-from gpu_checkup.model.unknown import known
 from gpu_checkup.words import _
 
 T = TypeVar("T")
@@ -20,11 +19,6 @@ T = TypeVar("T")
 _MOST_ITEMS = 5000  # rules compare these with each other
 _MOST_GPUS = 256
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
-
-
-class Bundle(msgspec.Struct, frozen=True):
-    manifest: Manifest
-    facts: Facts
 
 
 class BadBundle(InputError):
@@ -42,19 +36,18 @@ class _Header(msgspec.Struct):
     system: object = None
 
 
-def read_bundle(path: str | os.PathLike[str]) -> Bundle:
+def read_bundle(path: str | os.PathLike[str]) -> Facts:
     try:
         members = members_at(os.fspath(path))
         manifest = None if members.manifest is None else _manifest(members.manifest)
-        facts = _facts(members.facts if manifest else _facts_alone(members.facts))
+        return _facts(members.facts if manifest else _facts_alone(members.facts))
     except Refused as refusal:
         raise BadBundle(path, str(refusal)) from None
-    return Bundle(manifest or Manifest(PRODUCT, BUNDLE_FORMAT, "", known(facts.collected_at)), facts)
 
 
 def open_bundle(path: str | os.PathLike[str]) -> Report:
     """Diagnoses the stored facts with today's rules. The stored report is never read."""
-    facts = msgspec.structs.replace(read_bundle(path).facts, from_bundle=True)
+    facts = msgspec.structs.replace(read_bundle(path), from_bundle=True)
     try:
         return for_sender(diagnose(facts))
     except Exception as error:  # rules trust the collectors, and these facts may have had none

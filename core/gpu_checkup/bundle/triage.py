@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from gpu_checkup.bundle.manifest import FACTS
 from gpu_checkup.bundle.overview import driver_of, frameworks_of, gpus_of, knows_os, one_line, system_of
@@ -125,8 +126,7 @@ def to_csv(triage: Triage) -> str:
     writer = csv.DictWriter(text, Row.__struct_fields__)
     writer.writeheader()
     for row in triage.rows:
-        values = {name: getattr(row, name) for name in Row.__struct_fields__}
-        values["other_causes"] = " ".join(row.other_causes)
+        values = asdict(row) | {"other_causes": " ".join(row.other_causes)}
         writer.writerow({name: _cell(value) for name, value in values.items()})
     for each in triage.bad:
         writer.writerow({"file": _cell(each.file), "verdict": "unreadable", "title": _cell(each.reason)})
@@ -225,10 +225,10 @@ def _wirings(rows: Sequence[Row]) -> tuple[Wiring, ...]:
 
 def _groups(rows: Sequence[Row]) -> tuple[Group, ...]:
     files: dict[tuple[Verdict, str, str, str], list[str]] = {}
-    totals: dict[str, int] = {}
+    totals = Counter(row.cause for row in rows)
     for row in rows:
         files.setdefault((row.verdict, row.cause, row.gpu, row.driver), []).append(row.file)
-        totals[row.cause] = totals.get(row.cause, 0) + 1
+
     groups = [Group(*key, len(each), tuple(each)) for key, each in files.items()]
     groups.sort(
         key=lambda each: (_WORST_FIRST.index(each.verdict), -totals[each.cause], each.cause, -each.count)
