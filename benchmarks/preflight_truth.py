@@ -131,6 +131,10 @@ class Truth:
         faults += [
             f"{name} {each}" for name, code in on_gpu.items() for each in _misfits(code, capability, newest)
         ]
+        if "torch" in on_gpu and "torchaudio" in pins:
+            own = self.code("torchaudio", pins["torchaudio"], os)
+            if own and own.cuda[0] != on_gpu["torch"].cuda[0]:
+                faults.append("torchaudio is built for another CUDA than torch")
         if "torch" in on_gpu and "bitsandbytes" in pins:
             own, wanted = (
                 self.code("bitsandbytes", pins["bitsandbytes"], os),
