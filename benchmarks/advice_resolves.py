@@ -48,7 +48,7 @@ def main() -> int:
                 outcome = "resolves, with PyPI's torch" if indexes else "resolves"
                 try:
                     if all(map(tag_of_index, indexes)):
-                        unbuilt = resolver.pins(lines, replace(advice.machine, python=python))[1]
+                        unbuilt = resolver.solve(lines, replace(advice.machine, python=python)).unbuilt
                         if named := set(unbuilt) & set(map(requirement_name, lines)):
                             outcome = "is only source" if named <= ONLY_SOURCE else "fails"
                     else:

@@ -70,7 +70,7 @@ class Truth:
         read: dict[str, bool] = {}
         while True:
             try:
-                pins, unbuilt = self.resolver.pins(lines, machine)
+                pins, unbuilt, _needed_by = self.resolver.solve(lines, machine)
             except Unsolvable:
                 return Resolved(None, [])
             if not (unread := [each for each in unbuilt if each not in read]):

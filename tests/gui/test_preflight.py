@@ -48,3 +48,11 @@ def test_adviser_solves_several_packages_together(user, qtbot):
     qtbot.keyClicks(adviser.others, "torch==2.8.0\r")
     user.wait()
     assert "xformers==0.0.32.post2" in user.screen_text()
+
+
+def test_page_says_what_was_not_looked_up(user, tmp_path):
+    on_a_machine(user)
+    (file := tmp_path / "requirements.txt").write_text("torch==2.8.0\nflask\nrich\n")
+    user.drop(file)
+    user.wait()
+    assert "What 2 other packages require was not looked up" in user.screen_text()

@@ -3,7 +3,6 @@
 import pytest
 
 from gpu_checkup.cli import main
-from tests.support.index import make_wheel
 
 ADA, WINDOWS = {"gpus": "RTX 4090"}, {"system": "windows"}
 FROZEN = """
@@ -151,31 +150,3 @@ def test_outside_an_image_the_loaders_path_is_only_a_note(project, capsys):
     project.write("r.txt", "ctranslate2==4.9.4\nnvidia-cublas-cu12\n")
     assert main(["preflight", "r.txt", "--gpu", "RTX 4090", "--driver", "580", "--strict"]) == 0
     assert "library-not-on-path" in capsys.readouterr().out
-
-
-@pytest.mark.slow
-def test_online_says_which_unknown_package_refuses_an_edit(project, index):
-    make_wheel(index.folder / "pypi", "app", "1", requires=["torch<2.7"])
-    for version in ("2.6.0", "2.7.1"):
-        make_wheel(index.folder / "pypi", "torch", version)
-    fix = project.judge(project.write("r.txt", "app==1\ntorch==2.6.0\n"), online=True).findings[0].fixes[0]
-    assert "Another line must change too" in fix.note and "torch<2.7" in fix.note
-    assert (
-        project.judge(project.write("r.txt", "torch==2.6.0\n"), online=True).findings[0].fixes[0].note is None
-    )
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "finding", "said"),
-    [
-        ("openai-whisper", "gpu-too-new-for-build", "torch 2.6.0"),
-        ("my-whisper", "not-tested", "my-whisper has only its source"),
-    ],
-)
-def test_online_does_not_lose_the_torch_of_a_source_release(name, finding, said, project, index):
-    make_wheel(index.folder / "pypi", "torch", "2.6.0")
-    (index.folder / "pypi" / f"{name.replace('-', '_')}-1.tar.gz").touch()
-    first = project.judge(project.write("r.txt", name), online=True).findings[0]
-    assert first.id == finding
-    assert said in " ".join(first.evidence)

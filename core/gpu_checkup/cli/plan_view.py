@@ -25,6 +25,6 @@ def print_plans(terminal: Terminal, facts: Facts, every_package: bool) -> None:
             if every_package or build_caption(each)
         ]
         terminal.table(rows)
-        if plan.not_looked_up:
-            names = f" ({', '.join(plan.not_looked_up)})" if every_package else ""
-            terminal.paragraph(not_looked_up_caption(plan) + names, 2, "dim")
+        if caption := not_looked_up_caption(plan):
+            names = f" ({', '.join(plan.not_looked_up)})" if every_package and plan.not_looked_up else ""
+            terminal.paragraph(caption + names, 2, "dim")

@@ -49,7 +49,7 @@ def _newest(wish: Wish, site: Site, generation: int, resolver: Online, objection
     machine = replace(wish.machine, python=wish.machine.python or LIKELY_PYTHONS[0])
     lines = [str(each) for asked in wish.asked for each in requirements_for(asked, generation, machine)]
     try:
-        pins, _unbuilt = resolver.pins(lines, machine)
+        pins = resolver.solve(lines, machine).pins
     except Unsolvable as error:
         objections.append(str(error))
         return []
@@ -82,7 +82,7 @@ def _resolves(stack: Stack, resolver: Online, objections: list[str]) -> bool:
             extras = ",".join(given[name].extras) if name in given else ""
             lines.append(f"{name}[{extras}]=={offer.version.public}")
     try:
-        resolver.pins(lines, stack.machine)
+        resolver.solve(lines, stack.machine)
     except Unsolvable as error:
         objections.append(str(error))
         return False

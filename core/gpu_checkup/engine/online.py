@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
@@ -28,18 +29,25 @@ class Unsolvable(Exception):
     """The resolver's own explanation."""
 
 
+class Solution(NamedTuple):
+    pins: dict[str, str]
+    unbuilt: list[str]  # left out, because only building them tells what they need
+    needed_by: dict[str, tuple[str, ...]]
+
+
 class Online:
     def __init__(self, uv: Uv) -> None:
         self._uv = uv
 
-    def pins(
+    def solve(
         self,
         lines: Sequence[str],
         machine: Machine,
         constraints: Sequence[str] = (),
         overrides: Sequence[str] = (),
-    ) -> tuple[dict[str, str], list[str]]:
-        """Each version, and the packages left out because only building them tells what they need."""
+    ) -> Solution:
+        platform = ["--python-platform", _platform(machine)]
+        platform += ["--python-version", machine.python] if machine.python else []
         left_out: list[str] = []
         while True:
             files = {"constraints": constraints, "overrides": overrides, "excludes": left_out}
@@ -50,12 +58,7 @@ class Online:
                 for word in (f"--{name}", self._uv.listing(name, each))
             ]
             try:
-                pins = self._uv.compile(
-                    lines,
-                    python_version=machine.python,
-                    platform=_platform(machine),
-                    flags=flags,
-                )
+                pins = self._uv.graph(lines, [*platform, *flags])
             except UvError as error:
                 if not error.is_conflict:
                     raise InputError(_("The index could not be asked: {reason}", reason=error)) from None
@@ -64,7 +67,8 @@ class Online:
                     raise Unsolvable(str(error)) from None
                 left_out += unbuilt
             else:
-                return {each.name: each.version for each in pins}, left_out
+                versions = {each.name: each.version for each in pins}
+                return Solution(versions, left_out, {each.name: each.needed_by for each in pins})
 
 
 @contextmanager

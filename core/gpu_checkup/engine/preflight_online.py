@@ -33,18 +33,23 @@ def _ask(
     lines["constraint"] += limits_of_indexes(step, wants, machine)
     asked = {each.name for each in wants if step.upgrade}
     kept = [f"{name}=={version}" for name, version in installed.items() if name not in asked]
+    at_addresses = [each.name for each in wants if each.url and not each.release]
     objection = None
     for preferred in [kept, []] if kept and not step.reinstall else [[]]:
+        limits = [*lines["constraint"], *preferred], lines["override"]
         try:
-            limits = [*lines["constraint"], *preferred], lines["override"]
-            pins, unbuilt = resolver.pins(lines["install"], machine, *limits)
-            # The resolver cannot tell what a source release brings along. For some, the tables can.
-            if brought := [each for name in unbuilt for each in brought_by(name) if each not in pins]:
-                pins, unbuilt = resolver.pins([*lines["install"], *brought], machine, *limits)
+            found = resolver.solve(lines["install"], machine, *limits)
+            # The resolver cannot tell what these bring along. For some, the tables can.
+            unread = [*at_addresses, *found.unbuilt]
+            brought = {
+                each: (name,) for name in unread for each in brought_by(name) if each not in found.pins
+            }
+            found = resolver.solve([*lines["install"], *brought], machine, *limits) if brought else found
         except Unsolvable as error:
             objection = str(error)
         else:
-            return Answer(pins, later_offers(pins, machine), unbuilt=unbuilt)
+            later = later_offers(found.pins, machine)
+            return Answer(found.pins, later, None, [*at_addresses, *found.unbuilt], found.needed_by | brought)
     return Answer({}, objection=objection)
 
 

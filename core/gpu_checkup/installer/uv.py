@@ -39,6 +39,7 @@ class Pin(NamedTuple):
     version: str
     size: int | None = None  # of its wheel, where the index says
     url: str | None = None
+    needed_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -85,25 +86,24 @@ class Uv:
             file.writelines(f"{line}\n" for line in lines)
         return os.path.relpath(path, self.project or self.folder)
 
-    def compile(
-        self,
-        requirements: Iterable[str],
-        *,
-        python: str | None = None,
-        python_version: str | None = None,
-        platform: str | None = None,
-        flags: Sequence[str] = (),
-    ) -> list[Pin]:
-        """Wheels only, so nobody's setup.py runs. `platform` is uv's: "x86_64-manylinux_2_28", "windows"."""
-        words = ["pip", "compile", self.listing("compile", requirements), "--format", "pylock.toml"]
-        words += ["--no-build", "--python", python or sys.executable, *flags]
-        words += ["--python-version", python_version] if python_version else []
-        words += ["--python-platform", platform] if platform else []
+    def compile(self, requirements: Iterable[str], python: str | None, flags: Sequence[str]) -> list[Pin]:
         pins = []
-        for package in parse_toml(self.run(*words).stdout).get("packages", ()):
+        text = self._compiled(requirements, python, [*flags, "--format", "pylock.toml"])
+        for package in parse_toml(text).get("packages", ()):
             wheel = (package.get("wheels") or [{}])[0]
             pins.append(Pin(package["name"], package.get("version", ""), wheel.get("size"), wheel.get("url")))
         return pins
+
+    def graph(self, requirements: Iterable[str], flags: Sequence[str]) -> list[Pin]:
+        """With `needed_by` in place of the wheels, as no format of uv's has both."""
+        text = self._compiled(requirements, None, [*flags, "--annotation-style", "line"])
+        rows = re.findall(r"^([\w.-]+)==([^\s;]+)(?:.*# via (.*))?", text, re.MULTILINE)
+        return [Pin(name, version, needed_by=tuple(via.strip().split(", "))) for name, version, via in rows]
+
+    def _compiled(self, requirements: Iterable[str], python: str | None, flags: Sequence[str]) -> str:
+        """Wheels only, so nobody's setup.py runs."""
+        words = ["pip", "compile", self.listing("compile", requirements), "--no-build"]
+        return self.run(*words, "--python", python or sys.executable, *flags).stdout
 
 
 def uv_program(scratch: str) -> str:

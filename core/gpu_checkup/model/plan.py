@@ -110,6 +110,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     dead_ends: tuple[DeadEnd, ...] = ()
     unjudged: tuple[Remark, ...] = ()
     not_looked_up: tuple[str, ...] = ()  # packages outside the tables, whose own requirements are unknown
+    not_read: tuple[str, ...] = ()  # those that --online could not follow either, for lack of a wheel
     remedies: tuple[Remedy, ...] = ()  # the best first
 
     def package(self, name: str) -> PlannedPackage | None:

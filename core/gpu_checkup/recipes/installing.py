@@ -1,7 +1,7 @@
 """Follows a recipe's steps as the installers would, on the tables alone."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -70,7 +70,17 @@ class Answer(NamedTuple):
     pins: dict[str, str]
     later: Sequence[Offer] = ()
     objection: str | None = None
-    unbuilt: Sequence[str] = ()  # left out, as only building them tells what they require
+    unread: Sequence[str] = ()  # left out, as only building or fetching them tells what they require
+    needed_by: Mapping[str, Sequence[str]] = {}
+
+    def line_for(self, name: str, asked: Sequence[Want]) -> Want:
+        """The line that brings this package by the shortest way."""
+        lines, names = {each.name: each for each in asked}, [name]
+        for each in names:
+            if each in lines:
+                return lines[each]
+            names += (parent for parent in self.needed_by.get(each, ()) if parent not in names)
+        return asked[0]
 
 
 Ask = Callable[[Step, Sequence[Want], Machine, dict[str, str]], Answer]
@@ -94,7 +104,7 @@ class Installation:
         self.wants: list[tuple[Want, Step]] = []  # those that apply to the platform
         self.provided: set[str] = set()  # in builds that are unknown
         self.not_looked_up: dict[str, None] = {}
-        self._unbuilt: set[str] = set()
+        self.unread: dict[str, None] = {}  # those that the resolver could not follow either
         self.notes.unjudged += (Remark(*each) for each in recipe.unread)
         if extras := [
             each for each in recipe.extras if _FOR_GPUS.search(each) and not recipe.has_chosen_extras
@@ -109,8 +119,8 @@ class Installation:
     def _may_bring_torch(self) -> Iterator[Remark]:
         pattern = load_table("carriers")["unknown"]["hinting_at_torch"]
         for want in (each for each, _step in self.wants if re.search(pattern, each.name)):
-            if want.name in self._unbuilt:
-                reason = _("{name} has only its source on PyPI, and may bring PyTorch along.", name=want.name)
+            if want.name in self.unread:
+                reason = _("{name} has no wheel on PyPI, and may bring PyTorch along.", name=want.name)
                 yield Remark(want.location, reason)
             elif want.name in self.not_looked_up:
                 reason = _("{name} may bring PyTorch along. Try --online.", name=want.name)
@@ -136,8 +146,8 @@ class Installation:
             name: each.offer.version.public for name, each in self.picks.items() if each.offer.is_listed
         }
         answer = self._ask(step, wants, machine, versions) if self._ask and is_open else None
-        self._unbuilt.update(answer.unbuilt if answer else ())
-        self._note_others(asked, is_open and not (answer and answer.pins), answer)
+        self.unread |= dict.fromkeys(answer.unread if answer else ())
+        self._note_others(asked, is_open and not (answer and not answer.objection), answer)
         _Run(self, step, machine, wants, answer or Answer({})).install()
 
     def _check_indexes(self, step: Step, asked: Sequence[Want]) -> None:
@@ -158,7 +168,7 @@ class Installation:
                 self.notes.unjudged.append(Remark(source.location, reason))
 
     def _note_others(self, asked: Sequence[Want], bring_unknown: bool, answer: Answer | None) -> None:
-        locations = dict.fromkeys(answer.pins if answer else (), asked[0].location)
+        locations = {name: answer.line_for(name, asked).location for name in answer.pins} if answer else {}
         locations |= {each.name: each.location for each in asked}
         read = {each.name for each in asked if each.release}
         for_cuda = {
@@ -181,7 +191,8 @@ class _Run:
         self, into: Installation, step: Step, machine: Machine, wants: Sequence[Want], answer: Answer
     ) -> None:
         self._into, self._step, self._machine, self._answer = into, step, machine, answer
-        self._first = next(each for each in wants if each.role == "install")
+        self._asked = [each for each in wants if each.role == "install"]
+        self._first = self._asked[0]
         self._candidates = Candidates(step, machine, into.notes, answer.later)
         self._overridden = {each.name for each in wants if each.role == "override"}
         self._needs = [*self._needs_of(wants), *self._needs_from(answer)]
@@ -214,7 +225,8 @@ class _Run:
     def _needs_from(self, answer: Answer) -> Iterator[tuple[Need, Want]]:
         for name, version in answer.pins.items():
             if name in published_names() or name.startswith(("nvidia-cudnn", "nvidia-cublas")):
-                yield Need(Requirement(f"{name}=={version.partition('+')[0]}")), self._first
+                pin = Requirement(f"{name}=={version.partition('+')[0]}")
+                yield Need(pin), answer.line_for(name, self._asked)
 
     def install(self) -> None:
         notes, needs = self._into.notes, [need for need, _want in self._needs]

@@ -115,6 +115,7 @@ def _plan(recipe: Recipe, done: Installation, is_assumed: bool) -> Plan:
         dead_ends=tuple(dict.fromkeys(dead_ends)),
         unjudged=tuple(dict.fromkeys((*done.notes.unjudged, *_unread_builds(packages, done)))),
         not_looked_up=tuple(done.not_looked_up),
+        not_read=tuple(name for name in done.unread if name not in published_names()),
     )
 
 

@@ -90,14 +90,15 @@ def _introduction() -> QWidget:
 
 
 def _builds(facts: Facts) -> Iterator[QWidget]:
-    from gpu_checkup.diagnose.plans.wording import build_caption, platform_caption
+    from gpu_checkup.diagnose.plans.wording import build_caption, not_looked_up_caption, platform_caption
 
     for plan in facts.plans:
         lines = [
             f"{each.name} {each.version}: {text}" for each in plan.packages if (text := build_caption(each))
         ]
-        if lines:
-            title = tr("What {} would install").format(os.path.basename(plan.path))
+        title = tr("What {} would install").format(os.path.basename(plan.path))
+        known: list[QWidget] = [TextBlock("\n".join(lines), title)] if lines else []
+        unknown = [Label(text, "muted")] if (text := not_looked_up_caption(plan)) else []
+        if known or unknown:
             about = Label(platform_caption(plan, facts), "muted")
-            parts = column(Label(title, "title"), about, TextBlock("\n".join(lines), title))
-            yield panel("card", parts, theme.PADDING)
+            yield panel("card", column(Label(title, "title"), about, *known, *unknown), theme.PADDING)

@@ -87,6 +87,10 @@ def _blamed(cause: Cause, plan: Plan) -> PlannedPackage | None:
     return holder_of(cause.consumer, plan) if cause.consumer else None
 
 
+def _has_gpu_build(plan: Plan) -> bool:
+    return any(each.cuda and not each.cpu_only for each in plan.packages)
+
+
 def _located(cause: Cause, plan: Plan) -> Finding:
     finding = cause.finding
     if plan.is_installed:
@@ -106,6 +110,8 @@ def _located(cause: Cause, plan: Plan) -> Finding:
         )
         if finding.id == CPU_ONLY.id and finding.severity == "info" and package.source_build:
             finding = replace(finding, severity="warning")  # the file names it, and forgot its flag
+        if finding.id == CPU_ONLY.id and finding.severity == "warning" and not _has_gpu_build(plan):
+            finding = replace(finding, severity="error")  # whatever brought it, nothing will use the GPU
         if package.name not in published_names() and finding.confidence == "likely" and package.cuda:
             finding = replace(finding, severity="error")  # a wheel that the user names is no bystander
         if finding.id == OVERLAP.id and package.name not in finding.subjects:

@@ -56,6 +56,9 @@ def platform_caption(plan: Plan, facts: Facts) -> str:
 
 
 def not_looked_up_caption(plan: Plan) -> str:
+    if not plan.not_looked_up:
+        text = later("What these require is unknown, as PyPI has no wheel of them: {names}.")
+        return _(text, names=", ".join(plan.not_read)) if plan.not_read else ""
     return counted(
         "What {count} other package requires was not looked up; --online does that.",
         "What {count} other packages require was not looked up; --online does that.",
