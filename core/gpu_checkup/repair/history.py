@@ -12,7 +12,7 @@ from gpu_checkup.collect.files import names_in
 from gpu_checkup.repair import trees
 from gpu_checkup.repair.journal import Entry, Journal, Part
 from gpu_checkup.repair.results import Plan, Refusal, Step
-from gpu_checkup.repair.store import Store
+from gpu_checkup.repair.store import Store, kept_bytes
 from gpu_checkup.repair.users import refuse_if_in_use
 from gpu_checkup.words import _
 
@@ -31,6 +31,7 @@ class Kept(Struct, frozen=True):
     path: str
     kept_bytes: int
     repairs: tuple[KeptRepair, ...]  # the latest first
+    unreadable: tuple[str, ...] = ()  # a sentence for each journal that is damaged, or of a later format
 
 
 @contextmanager
@@ -62,11 +63,9 @@ def applying(store: Store, parts: dict[str, str], plan: Plan) -> Iterator[None]:
 
 
 def kept_in(root: str) -> Kept:
-    store = Store(root)
-    journals = [entry.read() for entry in reversed(store.applied())]
-    return Kept(
-        root, store.kept_bytes(), tuple(KeptRepair(each.made_at, each.mends, each.steps) for each in journals)
-    )
+    journals, unreadable = _read_all(Store(root))
+    repairs = tuple(KeptRepair(each.made_at, each.mends, each.steps) for each in journals.values())
+    return Kept(root, kept_bytes(journals), repairs, tuple(unreadable))
 
 
 def changes_since(root: str) -> list[str]:
@@ -116,10 +115,10 @@ def undo(root: str) -> None:
 
 
 def free(root: str) -> None:
-    """The repairs stay, and can no longer be undone."""
+    """The repairs stay, and can no longer be undone. What has no readable journal is left alone."""
     store = Store(root)
     with refusing_on_os_errors(), store.held():
-        for entry in store.applied():
+        for entry in reversed(_read_all(store)[0]):
             entry.forget()
 
 
@@ -131,6 +130,17 @@ def refusing_on_os_errors() -> Iterator[None]:
         raise Refusal(
             f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
         ) from error
+
+
+def _read_all(store: Store) -> tuple[dict[Entry, Journal], list[str]]:
+    """The latest first; and why the others cannot be read."""
+    journals, unreadable = {}, []
+    for entry in reversed(store.applied()):
+        try:
+            journals[entry] = entry.read()
+        except Refusal as reason:
+            unreadable.append(str(reason))
+    return journals, unreadable
 
 
 def _latest(store: Store) -> Entry:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gpu_checkup.collect.files import names_in
 from gpu_checkup.repair import trees
@@ -38,15 +38,6 @@ class Store:
     def new_entry(self) -> Entry:
         last = max((int(os.path.basename(entry.folder)) for entry in self.entries()), default=0)
         return Entry(self.root, os.path.join(self.folder, str(last + 1)))
-
-    def kept_bytes(self) -> int:
-        """What freeing would give back: the files that have no other name outside this folder."""
-        files = (file for entry in self.applied() for file in trees.files_under(entry.folder))
-        found = [os.lstat(trees.unlimited(file)) for file in files]
-        names = Counter(each.st_ino for each in found)
-        return sum(
-            each.st_size // max(each.st_nlink, 1) for each in found if names[each.st_ino] >= each.st_nlink
-        )
 
     @contextlib.contextmanager
     def held(self) -> Iterator[list[str]]:
@@ -126,6 +117,14 @@ class Store:
                     os.rmdir(self.folder)
                 if is_settled:
                     register(self.root, "busy", False)
+
+
+def kept_bytes(entries: Iterable[Entry]) -> int:
+    """What freeing them would give back: the files that have no other name elsewhere."""
+    files = (file for entry in entries for file in trees.files_under(entry.folder))
+    found = [os.lstat(trees.unlimited(file)) for file in files]
+    names = Counter(each.st_ino for each in found)
+    return sum(each.st_size // max(each.st_nlink, 1) for each in found if names[each.st_ino] >= each.st_nlink)
 
 
 def _take(descriptor: int, path: str) -> bool:

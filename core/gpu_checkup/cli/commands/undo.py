@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _list(roots: list[str], as_json: bool) -> int:
-    found = [kept for kept in map(history.kept_in, dict.fromkeys(roots)) if kept.repairs]
+    found = [kept for kept in map(history.kept_in, dict.fromkeys(roots)) if kept.repairs or kept.unreadable]
     if as_json:
         print_json({"targets": found})
     elif not found:
@@ -49,11 +49,13 @@ def _list(roots: list[str], as_json: bool) -> int:
 
 def _change(root: str, arguments: Namespace) -> int:
     kept = history.kept_in(root)
+    if not kept.repairs and kept.unreadable:
+        raise Refusal(kept.unreadable[0])
     if not kept.repairs:
         return _finish(arguments, "nothing-to-undo", _("There is no repair to undo in {path}.", path=root))
+    warnings = [] if arguments.free else history.changes_since(root)
     terminal = Terminal(to_errors=True)
     _print_kept(terminal, kept, len(kept.repairs) if arguments.free else 1)
-    warnings = [] if arguments.free else history.changes_since(root)
     for warning in warnings:
         terminal.paragraph(warning, style="yellow")
     question = _("Delete the kept copies? The repairs stay for good.") if arguments.free else _("Undo it?")
@@ -76,6 +78,8 @@ def _print_kept(terminal: Terminal, kept: Kept, count: int) -> None:
         terminal.paragraph(f"{repair.made_at}  {'; '.join(repair.mends)}", 2)
         for step in repair.steps:
             terminal.paragraph(step.description, 4, bullet="- ")
+    for reason in kept.unreadable:
+        terminal.paragraph(reason, 2, style="yellow")
 
 
 def _finish(arguments: Namespace, outcome: str, message: str, **more: object) -> int:
