@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from pathlib import PureWindowsPath
 
 from gpu_checkup.advice.shell import Speller, quote
 from gpu_checkup.binaries.read import try_read_binary
@@ -22,6 +23,8 @@ from gpu_checkup.repair.wishes import SEARCH_PATH, Wish
 from gpu_checkup.words import _
 
 _RUNTIME_FOLDER = "cuda-runtime"
+_REMARK = "Made by GPU Checkup. `gpu-checkup undo` removes it."
+_RUNNERS = {".bat": "call ", ".cmd": "call ", ".ps1": "powershell -File "}
 _ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 
 
@@ -137,36 +140,9 @@ def _link(draft: Draft, files: Iterable[str], folder: str) -> None:
 def _launcher(settings: Sequence[SetVariable | Prepend], target: Target, facts: Facts) -> Launcher:
     program, is_python = _program(target, facts)
     windows = os.name == "nt"
-    speller = Speller(System("windows", shell="cmd") if windows else System("linux"))
-    lines = [
-        speller.prepend(each.variable, each.folders)
-        if isinstance(each, Prepend)
-        else speller.set_variable(each.variable, each.value)
-        for each in settings
-    ]
-    remark = "Made by GPU Checkup. `gpu-checkup undo` removes it."
-    name = os.path.basename(program)
     # A script such as ComfyUI's main.py is started by the program's own Python, from its own folder.
-    python = target.python.python if target.python and name.lower().endswith(".py") else None
-    if windows:
-        # A batch file doubles the percent signs that a prompt escapes. It is read in the OEM code page.
-        runners = {".bat": "call ", ".cmd": "call ", ".ps1": "powershell -File "}
-        runner = (
-            f'"{python.replace("%", "%%")}" '
-            if python
-            else runners.get(os.path.splitext(name)[1].lower(), "")
-        )
-        lines = [line.replace("^%", "%%") for line in lines] + ['cd /d "%~dp0"'] * bool(python)
-        lines.append(f'{runner}"%~dp0{name.replace("%", "%%")}" %*')
-        code_page = [] if "".join(lines).isascii() else ["chcp 65001 >nul"]
-        text = "\r\n".join(["@echo off", f"rem {remark}", "setlocal", *code_page, *lines, ""])
-    else:
-        here, file = '"$(dirname -- "$0")"', quote(name, "bash")
-        if python:
-            start = f'cd {here} && exec {quote(python, "bash")} {file} "$@"'
-        else:
-            start = f'exec {"" if os.access(program, os.X_OK) else "bash "}{here}/{file} "$@"'
-        text = "\n".join(["#!/bin/sh", f"# {remark}", *lines, start, ""])
+    python = target.python.python if target.python and program.lower().endswith(".py") else None
+    text = (_batch_file if windows else _shell_script)(settings, program, python)
     stem = program if is_python and not windows else re.sub(r"(?i)\.(exe|bat|cmd|sh)$", "", program)
     paths = (f"{stem}-gpu{f'-{n}' if n > 1 else ''}.{'bat' if windows else 'sh'}" for n in count(1))
     for path in paths:
@@ -177,6 +153,48 @@ def _launcher(settings: Sequence[SetVariable | Prepend], target: Target, facts: 
                 _("A launcher with this fix is there already. Start your program with {path}.", path=path)
             )
     return Launcher(path, text, tuple(settings))
+
+
+def _shell_script(settings: Sequence[SetVariable | Prepend], program: str, python: str | None) -> str:
+    speller = Speller(System("linux"))
+    lines = [
+        speller.prepend(each.variable, each.folders)
+        if isinstance(each, Prepend)
+        else speller.set_variable(each.variable, each.value)
+        for each in settings
+    ]
+    here, file = '"$(dirname -- "$0")"', quote(os.path.basename(program), "bash")
+    if python:
+        start = f'cd {here} && exec {quote(python, "bash")} {file} "$@"'
+    else:
+        start = f'exec {"" if os.access(program, os.X_OK) else "bash "}{here}/{file} "$@"'
+    return "\n".join(["#!/bin/sh", f"# {_REMARK}", *lines, start, ""])
+
+
+def _batch_file(settings: Sequence[SetVariable | Prepend], program: str, python: str | None) -> str:
+    path, speller = PureWindowsPath(program), Speller(System("windows", shell="cmd"))
+
+    def literal(text: str) -> str:
+        """A batch file is read in the OEM code page, so cmd is left to spell the folders above it."""
+        text = re.sub(r"[\r\n]", " ", text).replace("%", "%%")
+        for steps, folder in enumerate(str(each).rstrip("\\").replace("%", "%%") for each in path.parents):
+            if not folder.isascii():
+                text = text.replace(f"{folder}\\", "%~dp0" + "..\\" * steps)
+        return text
+
+    lines = []
+    for each in settings:
+        if isinstance(each, Prepend):
+            lines.append(speller.prepend(each.variable, [literal(folder) for folder in each.folders]))
+        elif '"' in (each.value or ""):  # it must stand outside quotes, escaped as at a prompt
+            lines.append(speller.set_variable(each.variable, each.value).replace("^%", "%%"))
+        else:
+            lines.append(f'set "{each.variable}={literal(each.value or "")}"')
+    # On one line, since %~dp0 can change with the current folder.
+    runner = f'cd /d "%~dp0" & "{literal(python)}" ' if python else _RUNNERS.get(path.suffix.lower(), "")
+    lines.append(f'{runner}"%~dp0{literal(path.name)}" %*')
+    code_page = [] if "".join(lines).isascii() else ["chcp 65001 >nul"]
+    return "\r\n".join(["@echo off", f"rem {_REMARK}", "setlocal", *code_page, *lines, ""])
 
 
 def _program(target: Target, facts: Facts) -> tuple[str, bool]:
