@@ -103,7 +103,7 @@ def test_another_package_passing_does_not_test_the_repaired_one():
     tests = (TestResult("torch.matmul", 0, "passed"),)
     before = report_of("broken", tests, torch="2.8", vllm="0.9")
     assert not is_tested_on_gpu(before, report_of("ready", tests, torch="2.8", vllm="0.11"))
-    assert is_tested_on_gpu(before, report_of("ready", tests, torch="2.7", vllm="0.11"))
+    assert is_tested_on_gpu(before, report_of("ready", tests, torch="2.7", vllm="0.9"))
 
 
 def test_an_incomplete_check_is_not_a_clean_bill(world):
@@ -112,12 +112,11 @@ def test_an_incomplete_check_is_not_a_clean_bill(world):
     assert (repair.outcome, repair.message) == ("needs-you", "Unknown.")
 
 
-def test_a_project_keeps_its_extras(tmp_path):
-    (path := tmp_path / "pyproject.toml").write_text(
-        '[project]\ndependencies = ["vllm[audio]<1", "jax[cpu]"]\n'
-    )
-    projects._edit_for_uv(str(path), {"vllm": "vllm==0.11", "jax": "jax[cuda13]"}, Solution(), [], None)
-    assert '["vllm[audio]==0.11", "jax[cuda13]"]' in path.read_text()
+def test_a_project_keeps_its_extras():
+    project = {"dependencies": ["vllm[audio]<1", "jax[cpu,k8s]"]}
+    wanted = {"vllm": "vllm==0.11", "jax": "jax[cuda13]"}
+    projects._edit_for_uv({"project": project}, wanted, set(), Solution(), [], None)
+    assert project["dependencies"] == ["vllm[audio]==0.11", "jax[cuda13,k8s]"]
 
 
 def test_a_mirror_s_password_stays_out_of_a_project(root, tmp_path):
@@ -131,3 +130,17 @@ def test_a_mirror_s_password_stays_out_of_a_project(root, tmp_path):
     mirror = {"GPU_CHECKUP_TORCH_INDEX": "https://me:horse@mirror.invalid"}
     with pytest.raises(Blocked, match="password"):
         projects.update_project(draft, Wish(), solution, None, mirror)
+
+
+def test_a_repaired_package_without_a_test_is_not_called_tested():
+    passes, fails = ((TestResult("torch.matmul", 0, status),) for status in ("passed", "failed"))
+    after = report_of("ready", passes, torch="2.8", vllm="0.11")
+    for tests in ((), fails):
+        assert not is_tested_on_gpu(report_of("broken", tests, torch="2.7", vllm="0.9"), after)
+    assert is_tested_on_gpu(report_of("broken", fails, torch="2.7", vllm="0.11"), after)
+
+
+def test_torchvision_is_tested_among_torchs_tests():
+    tests = (TestResult("torch.matmul", 0, "passed"), TestResult("torch.torchvision", None, "passed"))
+    before = report_of("broken", torch="2.7", torchvision="0.22")
+    assert is_tested_on_gpu(before, report_of("ready", tests, torch="2.8", torchvision="0.23"))

@@ -87,7 +87,7 @@ class Index:
                 body = archive.read(
                     next(n for n in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", n))
                 )
-        elif name.endswith(".whl"):
+        elif name.endswith((".whl", ".tar.gz")):
             self.before_download()
             body, is_download = wheel.read_bytes(), True
         elif wheels := sorted((self.folder / index).glob(f"{name.replace('-', '_')}-[0-9]*")):

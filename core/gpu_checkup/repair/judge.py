@@ -21,18 +21,26 @@ def objection(before: Report, after: Report, mends: Sequence[Finding]) -> str | 
 
 def is_tested_on_gpu(before: Report, after: Report) -> bool:
     """The GPU itself passing says nothing for a package that was not started on it."""
-    passed = {test.group for test in after.tests if test.passed_on_gpu}
+    passed = _passed_on_gpu(after)
     if any(test.went_wrong for test in after.tests):
         return False
     if after.facts.app:
         return bool(passed - {"driver"})
+    return bool(passed & _packages(after)) and not untested_packages(before, after)
+
+
+def untested_packages(before: Report, after: Report) -> list[str]:
+    """Of those that failed before or have changed, the ones that passed nothing on the GPU."""
     failed = {test.group for test in before.tests if test.went_wrong}
-    packages = _packages(after)
-    concerned = (failed & packages) or {
-        each.name for each in after.facts.consumers if each not in before.facts.consumers
-    }
-    started = {test.group for test in after.tests} & packages
-    return bool(passed & (concerned & packages or packages)) and (concerned & started) <= passed
+    changed = {each.name for each in after.facts.consumers if each not in before.facts.consumers}
+    return sorted(((failed | changed) & _packages(after)) - _passed_on_gpu(after))
+
+
+def _passed_on_gpu(report: Report) -> set[str]:
+    passed = {test.group for test in report.tests if test.passed_on_gpu}
+    # torchvision's test is one of torch's, and runs on the GPU that those use.
+    has_vision = any((test.id, test.status) == ("torch.torchvision", "passed") for test in report.tests)
+    return passed | {"torchvision"} if has_vision and "torch" in passed else passed
 
 
 def _packages(report: Report) -> set[str]:

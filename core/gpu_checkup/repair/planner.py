@@ -81,6 +81,8 @@ class Planner:
                 projects.poetry_program(self._variables)
             declared = projects.declared_requirements(target)
             solution = Resolver(wish, target, self._packages, declared, loosely).solve(self._uv)
+            if self._moves_versions(solution):
+                projects.refuse_if_chosen_by_extra(target, solution)
         elif wish.runtime:
             try:
                 solution = Solution(with_sizes(self._uv, wish.runtime, None))
@@ -100,7 +102,10 @@ class Planner:
         mends = tuple(finding.title for finding in wish.mends)
         commands = commands_for(wish, solution, self._packages, self._facts)
         sizes_known = all(pin.size for pin in wanted)
-        plan = Plan(steps, mends, download, sizes_known, disk, _cautions(wish, facts), commands)
+        cautions = _cautions(wish, facts)
+        if self._moves_versions(solution):
+            cautions += (_("Locking the project may run the setup.py of a package that has no wheel."),)
+        plan = Plan(steps, mends, download, sizes_known, disk, cautions, commands)
         return Proposal(wish, solution, reach, plan)
 
     def require_space(self, plan: Plan) -> None:

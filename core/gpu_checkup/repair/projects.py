@@ -1,11 +1,15 @@
 """The files of a uv or Poetry project, which must agree with the repair or the next sync would undo it."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
+
+from packaging.requirements import Requirement
 
 from gpu_checkup.advice.declaring import index_name
 from gpu_checkup.backports import parse_toml
@@ -23,6 +27,8 @@ from gpu_checkup.repair.wishes import Wish
 from gpu_checkup.words import _
 
 _LONGEST_FILE = 64 * 2**20
+_POETRY_CONDITIONS = ("optional", "markers", "python", "platform", "allow-prereleases")
+_CHOOSES_A_BUILD = re.compile(r"(?:and-)?(?:[cgtx]pu|rocm|cuda|cu\d)")  # an extra, as in jax[cuda12]
 
 
 def with_project_sources(uv: Uv, target: Target, variables: Mapping[str, str]) -> Uv:
@@ -45,17 +51,39 @@ def declared_requirements(target: Target) -> list[str]:
     """What the project itself asks for, without extras, as limits for the resolver."""
     if not target.project_files:
         return []
-    found = (
-        parse_requirement(line)
-        for lines in _lists(_read(target.project_files[0]))
-        for line in lines
-        if isinstance(line, str)
-    )
+    lists = _lists(_read(target.project_files[0]), with_extras=False)  # which may contradict one another
+    found = (parse_requirement(line) for lines in lists for line in lines if isinstance(line, str))
     return [
         f"{each.name}{each.specifier}{f'; {each.marker}' if each.marker else ''}"
         for each in found
         if each and each.specifier
     ]
+
+
+def refuse_if_chosen_by_extra(target: Target, solution: Solution) -> None:
+    """A project that offers several builds would be left with one, for everyone who uses it."""
+    path = target.project_files[0]
+    document, new = _read(path), {pin.name for pin in solution.add}
+    tables = (_table(document, "tool", "uv", "sources"), *_poetry_tables(document))
+    has_choice = any(
+        {"extra", "group"} & set(each) or "extra" in each.get("markers", "")
+        for table in tables
+        for name, entry in table.items()
+        if normalised(name) in new and isinstance(entry, list)
+        for each in entry
+    )
+    offered = (
+        _table(document, "project", "optional-dependencies"),
+        _table(document, "tool", "poetry", "extras"),
+    )
+    extras = [set(map(requirement_name, lines)) for table in offered for lines in table.values()]
+    has_rivals = any(each & set(solution.remove) for each in extras) and any(
+        each & new and each.isdisjoint(solution.remove) for each in extras
+    )
+    if has_choice or has_rivals:
+        raise Blocked(
+            _("{path} chooses the build by an extra or a group. Sync with the one for this GPU.", path=path)
+        )
 
 
 def poetry_program(variables: Mapping[str, str]) -> str:
@@ -85,7 +113,6 @@ def update_project(
     new = {pin.name: pin.version for pin in solution.add}
     # A requirement that the environment met already, and that the project does not declare, stays out of it.
     wanted = {requirement_name(each): each for each in wish.requirements if requirement_name(each) in new}
-    declared = _declared_names(_read(files[0]))
     wanted |= {
         name: f"{name}=={version}" for name, version in new.items() if "+" in version and name not in wanted
     }
@@ -95,12 +122,15 @@ def update_project(
         raise Blocked(
             _("Your mirror's address holds a password, which must not go into {path}.", path=files[0])
         )
-    gone = [name for name in solution.remove if name in declared]
+    path = os.path.join(folder, "pyproject.toml")
+    # The user may not have the extra or the group that names a package which is new here.
+    fresh = wanted.keys() - python.packages.keys()
     try:
         if python.installer == "poetry":
-            _update_poetry(folder, wanted, gone, tagged, index, uv, variables)
+            _update_poetry(path, wanted, fresh, solution, tagged, index, uv, variables)
         else:
-            _edit_for_uv(os.path.join(folder, "pyproject.toml"), wanted, solution, tagged, index)
+            with _editing(path) as document:
+                _edit_for_uv(document, wanted, fresh, solution, tagged, index)
             moves = [
                 word for name, version in new.items() for word in ("--upgrade-package", f"{name}=={version}")
             ]
@@ -109,27 +139,56 @@ def update_project(
         raise Blocked(_("The project's lock file could not be updated: {why}", why=error)) from None
 
 
-def _edit_for_uv(
-    path: str, wanted: dict[str, str], solution: Solution, tagged: list[str], index: str | None
-) -> None:
+@contextmanager
+def _editing(path: str) -> Iterator[Any]:
     import tomlkit
 
     with open(path, encoding="utf-8", newline="") as file:
-        document: Any = tomlkit.parse(file.read())
-    undeclared = dict(wanted)
+        document = tomlkit.parse(file.read())
+    yield document
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        file.write(tomlkit.dumps(document))
+
+
+def _edit_lines(lines: list[Any], wanted: Mapping[str, str], remove: Collection[str]) -> set[str]:
+    """Each stays where it is, with its extras and its marker. Gives the names of those that it rewrote."""
+    found = set()
+    for position, line in reversed(list(enumerate(lines))):
+        old = parse_requirement(line) if isinstance(line, str) else None
+        name = normalised(old.name) if old else ""
+        if old and name in wanted:
+            new = _with_extras(wanted[name], old.extras)
+            lines[position] = f"{new}; {old.marker}" if old.marker else str(new)
+            found.add(name)
+        elif name in remove:
+            del lines[position]
+    return found
+
+
+def _with_extras(line: str, earlier: Collection[str]) -> Requirement:
+    new = Requirement(line)
+    new.extras = {
+        *new.extras,
+        *(each for each in earlier if not (new.extras and _CHOOSES_A_BUILD.match(each))),
+    }
+    return new
+
+
+def _edit_for_uv(
+    document: Any,
+    wanted: dict[str, str],
+    fresh: set[str],
+    solution: Solution,
+    tagged: list[str],
+    index: str | None,
+) -> None:
+    import tomlkit
+
+    main = document.setdefault("project", {}).setdefault("dependencies", [])
+    declared = set()
     for lines in _lists(document):
-        for position, line in reversed(list(enumerate(lines))):
-            old = parse_requirement(line) if isinstance(line, str) else None
-            name = normalised(old.name) if old else ""
-            if old and name in wanted:
-                line = wanted[name]
-                if old.extras and (new := parse_requirement(line)) and not new.extras:
-                    line = f"{new.name}[{','.join(sorted(old.extras))}]{new.specifier}"
-                lines[position] = line + (f"; {old.marker}" if old.marker else "")
-                undeclared.pop(name, None)
-            elif name in solution.remove:
-                del lines[position]
-    document.setdefault("project", {}).setdefault("dependencies", []).extend(undeclared.values())
+        declared |= _edit_lines(lines, wanted, solution.remove) - (set() if lines is main else fresh)
+    main.extend(line for name, line in wanted.items() if name not in declared)
     for name in set(_table(document, "tool", "uv", "sources")) & {*wanted, *solution.remove}:
         del document["tool"]["uv"]["sources"][name]  # it would bind the package to the old build's index
     if tagged or solution.keep_names:
@@ -145,32 +204,84 @@ def _edit_for_uv(
             )
         for name in tagged:
             settings.setdefault("sources", {})[name] = tomlkit.inline_table().add("index", label)
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        file.write(tomlkit.dumps(document))
 
 
 def _update_poetry(
-    folder: str,
+    path: str,
     wanted: dict[str, str],
-    gone: list[str],
+    fresh: set[str],
+    solution: Solution,
     tagged: list[str],
     index: str | None,
     uv: Uv,
     variables: Mapping[str, str],
 ) -> None:
-    commands = [["remove", "--lock", *gone]] if gone else []
-    if index and tagged:
-        commands.append(["source", "add", "--priority", "explicit", index_name(index), index])
-        commands.append(["add", "--lock", "--source", index_name(index), *(wanted[name] for name in tagged)])
-    if others := [line for name, line in wanted.items() if name not in tagged]:
-        commands.append(["add", "--lock", *others])
-    settings = {**variables, "POETRY_VIRTUALENVS_CREATE": "false"}
-    for words in commands:
-        done = run_installer(
-            [poetry_program(variables), "--no-interaction", *words], settings, folder, uv.stop
-        )
+    def poetry(*words: str) -> None:
+        command = [poetry_program(variables), "--no-interaction", *words]
+        settings = {**variables, "POETRY_VIRTUALENVS_CREATE": "false"}
+        done = run_installer(command, settings, os.path.dirname(path), uv.stop)
         if done.returncode:
             raise UvError(done.stderr or done.stdout)
+
+    sources = {}
+    if index and tagged:
+        sources = dict.fromkeys(tagged, index_name(index))
+        poetry("source", "add", "--priority", "explicit", index_name(index), index)
+    with _editing(path) as document:
+        gone = _declared_names(document) & set(solution.remove)
+        _edit_for_poetry(document, wanted, fresh, gone, sources)
+    if wanted or gone:  # with no name, it would update everything
+        poetry("update", "--lock", *wanted, *gone)
+
+
+def _edit_for_poetry(
+    document: Any, wanted: dict[str, str], fresh: set[str], gone: set[str], sources: Mapping[str, str]
+) -> None:
+    """`poetry add` would drop a package's extras and marker, and take it out of its group or extra."""
+    import tomlkit
+
+    def own_table(group: str) -> Any:
+        table = document
+        for key in ("tool", "poetry") if group == "main" else ("tool", "poetry", "group", group):
+            table = table.setdefault(key, tomlkit.table(True))
+        return table.setdefault("dependencies", tomlkit.table())
+
+    def entry(name: str, old: Any) -> Any:
+        if isinstance(old, list):  # one for each system
+            return [entry(name, each) for each in old]
+        kept = old if isinstance(old, dict) else {}
+        new, table = _with_extras(wanted[name], kept.get("extras", ())), tomlkit.inline_table()
+        table["version"] = str(new.specifier) or "*"
+        table.update({key: kept[key] for key in _POETRY_CONDITIONS if key in kept})
+        table.update({"extras": sorted(new.extras)} if new.extras else {})
+        table.update({"source": sources[name]} if name in sources else {})
+        return table
+
+    declared = set()
+    for table in _poetry_tables(document):
+        for key in list(table):
+            if (name := normalised(key)) in wanted:
+                table[key] = entry(name, table[key])
+                declared.add(name)
+            elif name in gone:
+                del table[key]
+    for names in _table(document, "tool", "poetry", "extras").values():
+        _edit_lines(names, {}, gone)
+    main = _table(document, "project").get("dependencies")
+    groups = {id(lines): group for group, lines in _table(document, "dependency-groups").items()}
+    listed = [(lines, _edit_lines(lines, wanted, gone)) for lines in _lists(document)]
+    for name, line in wanted.items():
+        places = [lines for lines, names in listed if name in names]
+        if name in fresh or not (places or name in declared):
+            if main is None:
+                own_table("main")[name] = entry(name, None)
+            elif not any(lines is main for lines in places):
+                main.append(line)
+                places.append(main)
+        for lines in places if name in sources else ():  # a standard list has no room for a source
+            table = own_table(groups.get(id(lines), "main"))
+            if name not in map(normalised, table):
+                table[name] = tomlkit.inline_table().add("source", sources[name])
 
 
 def _read(path: str) -> dict[str, Any]:
@@ -186,14 +297,20 @@ def _table(document: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
     return document
 
 
-def _lists(document: Mapping[str, Any]) -> Iterator[list[Any]]:
+def _lists(document: Mapping[str, Any], with_extras: bool = True) -> Iterator[list[Any]]:
     yield _table(document, "project").get("dependencies", [])
     yield from _table(document, "dependency-groups").values()
+    yield _table(document, "tool", "uv").get("dev-dependencies", [])
+    if with_extras:
+        yield from _table(document, "project", "optional-dependencies").values()
+
+
+def _poetry_tables(document: Mapping[str, Any]) -> Iterator[Any]:
+    own = _table(document, "tool", "poetry")
+    yield from (own.get(key, {}) for key in ("dependencies", "dev-dependencies"))
+    yield from (group.get("dependencies", {}) for group in own.get("group", {}).values())
 
 
 def _declared_names(document: Mapping[str, Any]) -> set[str]:
-    lines = (line for lines in _lists(document) for line in lines if isinstance(line, str))
-    return {
-        *map(requirement_name, lines),
-        *map(normalised, _table(document, "tool", "poetry", "dependencies")),
-    }
+    lines = (line for lines in (*_lists(document), *_poetry_tables(document)) for line in lines)
+    return {requirement_name(line) for line in lines if isinstance(line, str)}

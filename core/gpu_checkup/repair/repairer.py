@@ -21,7 +21,7 @@ from gpu_checkup.probes.environment import user_variables, with_changes
 from gpu_checkup.repair import trees
 from gpu_checkup.repair.draft import Draft
 from gpu_checkup.repair.history import applying, refusing_on_os_errors
-from gpu_checkup.repair.judge import is_tested_on_gpu, objection
+from gpu_checkup.repair.judge import is_tested_on_gpu, objection, untested_packages
 from gpu_checkup.repair.planner import Planner, Proposal
 from gpu_checkup.repair.results import (
     Attempt,
@@ -210,12 +210,12 @@ class Repairer:
         tested = is_tested_on_gpu(self._before, after)
         if after.verdict == "broken":
             message = _("The repair was made, but a fault remains that needs you.")
+        elif tested:
+            message = _("Repaired, and tested on the GPU.")
+        elif names := untested_packages(self._before, after):
+            message = _("Repaired. Not tested on the GPU: {names}.", names=", ".join(names))
         else:
-            message = (
-                _("Repaired, and tested on the GPU.")
-                if tested
-                else _("Repaired. It could not be tested on the GPU.")
-            )
+            message = _("Repaired. It could not be tested on the GPU.")
         self._notes += proposal.notes
         launcher = proposal.reach.launcher.path if proposal.reach.launcher else None
         outcome: Outcome = "needs-you" if after.verdict == "broken" else "fixed"
