@@ -63,6 +63,38 @@ def test_package_without_a_build_gets_the_way_round_that_exists(setting, wanted,
     check(next(each for each in findings(text) if each.id == "no-installable-build"), said, unsaid)
 
 
+@pytest.mark.parametrize("tag", ["cpu", "rocm5.6", "rocm6.2.4", "xpu"])
+@pytest.mark.parametrize("words", ["No matching distribution found for", "Because there is no version of"])
+@pytest.mark.parametrize("setting", ["", LINUX, "Looking in indexes: https://x.invalid/whl/cu121\n"])
+def test_every_tagged_build_is_sought_on_its_own_index(setting, words, tag):
+    (finding,) = (
+        each for each in findings(f"{setting}{words} torch==2.6.0+{tag}") if each.severity != "info"
+    )
+    first_fix = f"{finding.fixes[0].summary} {finding.fixes[0].note}"
+    assert f"https://download.pytorch.org/whl/{tag}" in first_fix
+    assert "cannot use an NVIDIA GPU" in finding.explanation
+
+
+def test_amds_own_build_is_not_sought_on_pytorchs_index():
+    found = findings("No matching distribution found for torch==2.6.0+rocm6.4.1.git1ded221d")
+    assert not any("whl/rocm" in advice(each) for each in found)
+
+
+@pytest.mark.parametrize("setting", ["", LINUX + TORCH])
+@pytest.mark.parametrize(
+    "message",
+    [
+        "nvcc fatal   : Unsupported gpu architecture 'compute_35'",
+        "nvcc fatal   : Unsupported gpu architecture 'sm_120'",
+        "ValueError: Unknown CUDA arch (8.9) or GPU not supported",
+    ],
+)
+def test_compilers_refusal_is_no_reason_to_replace_a_build(setting, message):
+    assert [each.id for each in findings(setting + message) if each.severity != "info"] == [
+        "toolkit-mismatch"
+    ]
+
+
 @pytest.mark.parametrize("architecture", ["compute_35", "compute_20"])
 def test_architecture_that_nvcc_has_dropped_is_not_called_too_new(architecture):
     text = f"nvcc fatal   : Unsupported gpu architecture '{architecture}'"

@@ -38,6 +38,10 @@ _IN_PROSE = re.compile(
 )
 _OWN_TORCH = re.compile(rf"(?i)torch {_VERSION} with CUDA \w{{1,8}} \(you have ({_VERSION})\)")  # xFormers's
 _BARE_TORCH = re.compile(r"(?m)^['\"]?([12]\.\d\d?\.\d\+(?:cu\d{2,3}|cpu))['\"]?$")
+_NOT_FOUND = re.compile(
+    r"(?i)(?:distribution found for|the requirement|no version of)\s+"
+    r"torch===?([\d.]{3,12}\+(?!cu)[\w.]{2,40}\w)"
+)
 _SATISFIED = re.compile(rf"(?m)already satisfied: ({_KNOWN})(?![\w-]).{{0,400}}? \(({_VERSION})\)$")
 _INTERPRETER = re.compile(
     r'(?im)(?:^venv|python executable:|^command:) "?'
@@ -58,6 +62,9 @@ def extract_python(statements: Statements) -> PythonEnvironment | None:
         *((_normalised(n), v) for n, v in _IN_PROSE.findall(statements.prose)),
     ]
     said += [("torch", each) for each in _BARE_TORCH.findall(statements.prose)]
+    # A build without CUDA that the installer could not find is not the installed one.
+    absent = {("torch", each) for each in _NOT_FOUND.findall(statements.text)}
+    said = [each for each in said if each not in absent]
     said += [(_normalised(name), version) for name, version in _SATISFIED.findall(statements.text)]
     for name, stated in [*said, *((name, "") for name in _named(statements))]:
         packages.setdefault(name, Package(stated))

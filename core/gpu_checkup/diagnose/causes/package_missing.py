@@ -1,5 +1,6 @@
 """A GPU package is not installed, or the installer finds no build of it."""
 
+import re
 from collections.abc import Iterator
 
 from gpu_checkup.compat.builds import index_url
@@ -131,9 +132,14 @@ def _ready_made(package: str) -> Fix:
     )
 
 
+def tag_sought(seen: Suspicion) -> str | None:
+    """The index of PyTorch's that has the build which the installer looked for."""
+    return next((name for name in seen.names[1:] if re.fullmatch(r"cu\d+|[cx]pu|rocm[\d.]+", name)), None)
+
+
 def _no_build(case: Case, seen: Suspicion) -> Finding:
     package = normalised(seen.names[0]) if seen.names else _("the package")
-    tag = next((name for name in seen.names[1:] if name.startswith("cu") and name[2:].isdecimal()), None)
+    tag = tag_sought(seen)
     if seen.variant == "python":
         return NO_BUILD.finding(
             "This Python is not the one that the program asks for",
@@ -152,11 +158,16 @@ def _no_build(case: Case, seen: Suspicion) -> Finding:
         )
     if tag:
         fixes = (_from_own_index(seen, tag), _other_python(case))
+        named = case.facts.pasted.clues.get("index-named", "") if case.facts.pasted else ""
         return NO_BUILD.finding(
             "The installer finds no {package} with +{tag}",
             "Builds with such a tag are only on PyTorch's own index, and each exists for a few "
-            "Python versions.",
-            *(fixes[::-1] if case.has_clue("index-named") else fixes),
+            "Python versions."
+            if tag.startswith("cu")
+            else "Builds with such a tag are only on PyTorch's own index, and each exists for a few Python "
+            "versions and systems. This one cannot use an NVIDIA GPU: for that, see "
+            "`gpu-checkup advise torch`.",
+            *(fixes[::-1] if f"/whl/{tag}" in named else fixes),
             package=package,
             tag=tag,
         )

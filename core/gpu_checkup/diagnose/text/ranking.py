@@ -19,6 +19,7 @@ from gpu_checkup.compat.requirements import requirement_name
 from gpu_checkup.compat.signatures import clues, signatures
 from gpu_checkup.compat.versions import numbers
 from gpu_checkup.diagnose.case import Case
+from gpu_checkup.diagnose.causes.package_missing import NO_BUILD, tag_sought
 from gpu_checkup.diagnose.evidence import capability_line, gpu_label
 from gpu_checkup.diagnose.kind import Suspicion
 from gpu_checkup.explain.circumstances import other_vendor
@@ -130,13 +131,18 @@ def _weighed(weight: float, factors: Iterable[float]) -> float:
 def _without_nvidia(case: Case, pasted: Pasted, ranked: list[Suspicion]) -> list[Suspicion]:
     """On another maker's GPU, no driver or build of CUDA is the answer."""
     vendor = other_vendor(case.facts)
-    moot = [each for each in ranked if each.id not in _ON_ANY_GPU]
+    moot = [each for each in ranked if each.id not in _ON_ANY_GPU and not _seeks_build_without_cuda(each)]
     if not vendor or not moot:
         return ranked
     line = pasted.clues.get(vendor)
     reasons = [_("It also says: {line}", line=line)] if line else []
     absent = Suspicion(f"no-nvidia-gpu/{vendor}", max(0.8, moot[0].weight), moot[0].symptoms, reasons)
     return sorted([absent, *(each for each in ranked if each not in moot)], key=lambda each: -each.weight)
+
+
+def _seeks_build_without_cuda(suspicion: Suspicion) -> bool:
+    tag = tag_sought(suspicion) if suspicion.id == NO_BUILD.id else None
+    return tag is not None and not tag.startswith("cu")
 
 
 def _spoken_of(case: Case, suspicion: Suspicion) -> Consumer | None:
