@@ -63,11 +63,11 @@ def outcomes(line: str, folder: Path, truth: Truth, online: bool) -> Iterator[st
 
 
 def edit_outcome(report: Report, path: Path, truth: Truth, os: str, python: str) -> str:
-    """PyPI's torch stands in for that of PyTorch's index."""
-    fix = next(iter(report.findings[0].fixes), None)
-    if not (fix and fix.edits):
+    """With each error's first fix. PyPI's torch stands in for that of PyTorch's index."""
+    fixes = [next(iter(each.fixes), None) for each in report.findings if each.severity == "error"]
+    if not all(fix and fix.edits for fix in fixes):
         return "no edit"
-    with edited(fix.edits):
+    with edited(list(dict.fromkeys(edit for fix in fixes if fix for edit in fix.edits))):
         lines = [re.sub(r"\+cu\d+", "", each) for each in lines_of(path)]
     return "edit resolves" if truth.resolve(lines, os, python).pins else "edit does not resolve"
 

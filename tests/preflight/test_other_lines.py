@@ -150,3 +150,17 @@ def test_outside_an_image_the_loaders_path_is_only_a_note(project, capsys):
     project.write("r.txt", "ctranslate2==4.9.4\nnvidia-cublas-cu12\n")
     assert main(["preflight", "r.txt", "--gpu", "RTX 4090", "--driver", "580", "--strict"]) == 0
     assert "library-not-on-path" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "machine", "is_unsure"),
+    [
+        ("torch==2.4.0\napp\n", {}, True),
+        ("torch==2.4.0\n", {}, False),
+        ("torch==2.8.0\napp\n", WINDOWS, False),  # another build of the same release
+    ],
+)
+def test_an_edit_says_when_an_unknown_package_may_refuse_it(project, text, machine, is_unsure):
+    fix = project.judge(project.write("r.txt", text), **machine).findings[0].fixes[0]
+    assert fix.edits
+    assert ("not looked up" in (fix.note or "")) == is_unsure

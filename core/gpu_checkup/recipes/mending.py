@@ -95,6 +95,8 @@ class Mender:
         # Only the resolver sees the packages that the tables lack. It is too slow to ask for every trial.
         if self.ask and (after := self._after(edits, self.ask)):
             fix, left = with_note(fix, _objection(after)), left | self.faults_of(after)
+        elif plan.not_looked_up and _moves_a_release(plan, self._after(edits)):
+            fix = with_note(fix, _("A package that was not looked up may refuse this release. Try --online."))
         return Remedy(fix, tuple(sorted(before.keys() - left)))
 
     def _other_python(self, plan: Plan, before: Faults) -> Iterator[Remedy]:
@@ -171,6 +173,12 @@ class Mender:
             any(owner_of(name) is each for each in owners if each) or name in changed for _id, name in before
         ]
         return Remedy(render(fix, system, None), tuple(compress(before, is_mended)))
+
+
+def _moves_a_release(plan: Plan, after: Plan | None) -> bool:
+    was = {each.name: each.version.partition("+")[0] for each in plan.packages}
+    now = {each.name: each.version.partition("+")[0] for each in after.packages} if after else {}
+    return any(was[name] != now[name] for name in was.keys() & now.keys())
 
 
 def _objection(after: Plan | None) -> str | None:
