@@ -164,3 +164,16 @@ def test_an_edit_says_when_an_unknown_package_may_refuse_it(project, text, machi
     fix = project.judge(project.write("r.txt", text), **machine).findings[0].fixes[0]
     assert fix.edits
     assert ("not looked up" in (fix.note or "")) == is_unsure
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_fault"),
+    [
+        ("torch==2.8.0", True),
+        ("--extra-index-url https://download.pytorch.org/whl/cpu\ntorch==2.8.0+cpu", False),
+        ("", False),
+    ],
+)
+def test_a_line_for_torch_means_its_gpu_build_even_beside_another_framework(project, lines, is_fault):
+    report = project.judge(project.write("r.txt", f"faster-whisper\n{lines}\n"), **WINDOWS)
+    assert (("cpu-only-build", "error") in [(each.id, each.severity) for each in report.findings]) == is_fault

@@ -130,8 +130,10 @@ def _relies_on_torch(case: Case) -> bool:
             return "torch" in record.program.frameworks
     on_gpu = [frameworks()[each.name] for each in case.frameworks if each.cuda_major]
     has_companions = not case.packages.keys().isdisjoint(frameworks()["torch"].companions)
+    planned = filter(None, (plan.package("torch") for plan in case.facts.plans))
+    is_wanted = has_companions or any(not (each.is_dependency or each.index) for each in planned)
     # faster-whisper takes torch only to convert models.
-    serves_another = not has_companions and any(set(each.companions) & set(case.packages) for each in on_gpu)
+    serves_another = not is_wanted and any(set(each.companions) & set(case.packages) for each in on_gpu)
     return bool(on_gpu) and not serves_another and not any(each.instead_of_torch for each in on_gpu)
 
 
