@@ -83,6 +83,13 @@ def test_file_as_people_save_it(encoding, line_end, name, project):
     assert finding.fixes[0].edits
 
 
+@pytest.mark.parametrize("ending", [";", " ; ", '; --index-url https://x.invalid; sys_platform == "darwin"'])
+def test_empty_marker_holds_as_it_does_for_pip(ending, project):
+    finding = project.judge(project.write("r.txt", f"torch==2.6.0{ending}\n")).findings[0]
+    assert finding.id == "gpu-too-new-for-build"
+    assert finding.fixes[0].edits
+
+
 @pytest.mark.parametrize(
     ("name", "text", "line"),
     [

@@ -50,7 +50,7 @@ def parse_want(text: str, location: Location, syntax: Syntax = "requirements") -
 def _requirement(spelled: str, text: str, location: Location) -> Requirement:
     try:
         if len(spelled) <= _LONGEST_REQUIREMENT:
-            return Requirement(spelled)
+            return Requirement(spelled.rstrip().removesuffix(";"))  # pip takes an empty marker
     except (InvalidRequirement, RecursionError):
         pass
     problem = _("{text} is not a requirement. {hint}", text=quoted(text), hint=_hint(text))
