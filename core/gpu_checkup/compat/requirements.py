@@ -34,9 +34,9 @@ def requirement_name(text: str) -> str:
 
 def allows(allowed: "SpecifierSet", version: str) -> bool:
     """True also for a version that is none, of which nothing can be said."""
-    from packaging.version import InvalidVersion, Version
+    from packaging.version import Version
 
     try:
         return allowed.contains(Version(version), prereleases=True)
-    except InvalidVersion:
+    except ValueError:  # also from a number with thousands of digits, on either side
         return True
