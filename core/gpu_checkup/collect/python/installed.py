@@ -9,7 +9,7 @@ from gpu_checkup.collect.files import read_bytes
 from gpu_checkup.collect.python.packages import metadata_folders
 
 # These begin with a literal, which makes a search of the megabytes of a large environment quick.
-_BINARY = re.compile(rb'\.(?:so[.\d]*|dll|pyd)"?,[^,\n]*,(\d*)\r?$', re.MULTILINE)
+_BINARY = re.compile(rb'\.(?:so[.\d]*|(?i:dll|pyd))"?,[^,\n]*,(\d*)\r?$', re.MULTILINE)
 _SOURCE = re.compile(rb'\.py"?,[^,\n]*,(\d*)\r?$', re.MULTILINE)
 _TOP_MODULE = re.compile(rb"\n\w+/__init__\.py,")
 _NEARBY = 4096  # bytes of a RECORD
