@@ -32,6 +32,7 @@ _MARKERS: dict[str, tuple[int | str, ...]] = {
     "fix": (0, "note"),
     # The command line's help is translated as it is printed.
     "add_argument": ("help",),
+    "_add_list": (3,),
     "add_argument_group": (0, 1),
     "_Parser": ("description", "epilog"),
     "command": (1,),

@@ -25,6 +25,11 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(_("{mistake}. See '{command} --help'.", mistake=message, command=self.prog))
 
 
+def _add_list(parser: argparse._ActionsContainer, flag: str, metavar: str, summary: str, **more: Any) -> None:
+    """An option that may be given several times."""
+    parser.add_argument(flag, metavar=metavar, action="append", default=[], help=summary, **more)
+
+
 def _language(text: str) -> str:
     return text if text == SENDER else language_named(text)
 
@@ -43,13 +48,7 @@ def _add_sharing_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--markdown", action="store_true", help="print a redacted report to paste into an issue"
     )
-    parser.add_argument(
-        "--redact",
-        metavar="WORD",
-        action="append",
-        default=[],
-        help="also hide that word in the bundle or the Markdown; repeatable",
-    )
+    _add_list(parser, "--redact", "WORD", "also hide that word in the bundle or the Markdown; repeatable")
     parser.add_argument(
         "--no-logs", action="store_true", help="keep only known error messages of the logs and the output"
     )
@@ -76,13 +75,7 @@ def _add_experiment_options(parser: argparse.ArgumentParser) -> None:
         type=_seconds_or_none,
         help="for finding why a test fails, by repeating it; default: 60; 0 for none",
     )
-    parser.add_argument(
-        "--keep",
-        metavar="VARIABLE",
-        action="append",
-        default=[],
-        help="no experiment varies it; may hold *; repeatable",
-    )
+    _add_list(parser, "--keep", "VARIABLE", "no experiment varies it; may hold *; repeatable")
 
 
 def _count(text: str) -> int:
@@ -104,9 +97,7 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--expect-gpus", metavar="N", type=_count, help="fail if CUDA sees fewer GPUs than that"
     )
-    parser.add_argument(
-        "--gemm", metavar="MxNxK", action="append", default=[], help="also test that matrix product"
-    )
+    _add_list(parser, "--gemm", "MxNxK", "also test that matrix product")
     parser.add_argument("--timeout", metavar="SECONDS", type=_seconds, help="the deadline for each test")
     _add_experiment_options(parser)
     _add_pack_option(parser)
@@ -136,20 +127,8 @@ def _add_preflight_options(parser: argparse.ArgumentParser) -> None:
         help="a requirements, project or lock file, environment.yml, Dockerfile, wheel, project folder "
         "or environment",
     )
-    parser.add_argument(
-        "--extra",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="also install that extra or group; repeatable",
-    )
-    parser.add_argument(
-        "--build-arg",
-        metavar="NAME=VALUE",
-        action="append",
-        default=[],
-        help="as for docker build; repeatable",
-    )
+    _add_list(parser, "--extra", "NAME", "also install that extra or group; repeatable")
+    _add_list(parser, "--build-arg", "NAME=VALUE", "as for docker build; repeatable")
     parser.add_argument(
         "--verbose", "-v", action="store_true", help="also list the packages without GPU code"
     )
@@ -180,13 +159,7 @@ def _add_machine_options(parser: argparse.ArgumentParser) -> None:
         "--online", action="store_true", help="ask a resolver, for what the tables do not know"
     )
     other = parser.add_argument_group("another machine", "What is not given rules nothing out.")
-    other.add_argument(
-        "--gpu",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="a name or a compute capability, such as 'RTX 4060' or 8.9; repeatable",
-    )
+    _add_list(other, "--gpu", "NAME", "a name or a compute capability, such as 'RTX 4060' or 8.9; repeatable")
     other.add_argument("--driver", metavar="VERSION", help="the NVIDIA driver, such as 580 or 572.61")
     other.add_argument("--os", choices=("linux", "windows"), type=str.lower, help="default: this computer's")
     other.add_argument("--arch", metavar="NAME", help="x86_64 or aarch64; default: what the GPU comes with")
@@ -194,24 +167,11 @@ def _add_machine_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_pack_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--pack",
-        metavar="FILE",
-        action="append",
-        default=[],
-        help="also use that maintainer's pack; repeatable",
-    )
+    _add_list(parser, "--pack", "FILE", "also use that maintainer's pack; repeatable")
 
 
 def _add_search_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--in",
-        dest="folders",
-        metavar="FOLDER",
-        action="append",
-        default=[],
-        help="also search that folder; repeatable",
-    )
+    _add_list(parser, "--in", "FOLDER", "also search that folder; repeatable", dest="folders")
 
 
 def _add_target_options(parser: argparse.ArgumentParser) -> None:
