@@ -32,8 +32,7 @@ def print_use(terminal: Terminal, facts: Facts) -> None:
 def print_speeds(terminal: Terminal, facts: Facts) -> None:
     names = {gpu.cuda_index: gpu_label(gpu) for gpu in facts.visible_gpus}
     for speed in facts.speeds:
-        terminal.line()
-        terminal.line(_("GPU {index}: {text}", index=speed.gpu, text=names.get(speed.gpu, "")), style="bold")
+        terminal.heading(_("GPU {index}: {text}", index=speed.gpu, text=names.get(speed.gpu, "")))
         amounts = [rate_amount(rate.kind, rate.measured) for rate in speed.rates]
         width = max(map(len, amounts), default=0)
         terminal.table(

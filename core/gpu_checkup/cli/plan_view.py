@@ -12,8 +12,7 @@ from gpu_checkup.model.facts import Facts
 
 def print_plans(terminal: Terminal, facts: Facts, every_package: bool) -> None:
     for plan in facts.plans:
-        terminal.line()
-        terminal.line(f"{plan.path} ({platform_caption(plan, facts)})", style="bold")
+        terminal.heading(f"{plan.path} ({platform_caption(plan, facts)})")
         rows = [
             (
                 f"{each.name} {each.version}",

@@ -57,8 +57,7 @@ def print_report(report: Report, every_test: bool, file: TextIO | None = None) -
         if every_test or consumer.name in ("app", "command"):
             _print_libraries(terminal, consumer)
     if report.tests:
-        terminal.line()
-        terminal.line(_("Tests: {counts}", counts=_counts(report.tests)), style="bold")
+        terminal.heading(_("Tests: {counts}", counts=_counts(report.tests)))
         _print_tests(terminal, report.tests, every_test)
     terminal.line()
     target = f"Python: {report.facts.python.python}. " if report.facts.python and report.chain else ""
@@ -91,14 +90,13 @@ def _print_libraries(terminal: Terminal, consumer: Consumer) -> None:
     if consumer.gpu_code:
         rows.append((" ", _("GPU code"), ", ".join(main_architectures(consumer.gpu_code))))
     if rows:
-        terminal.line()
         name = consumer.file if consumer.name == "app" and consumer.file else consumer.name
         title = (
             _("Libraries for {name} (not the back end for this GPU)")
             if consumer.standby
             else _("Libraries for {name}")
         )
-        terminal.line(title.format(name=name), style="bold")
+        terminal.heading(title.format(name=name))
         terminal.table(rows)
 
 

@@ -69,6 +69,10 @@ class Terminal:
         clean = (_CONTROL.sub("?", part) if isinstance(part, str) else part for part in parts)
         self._console.print(Text.assemble(*clean, style=style))
 
+    def heading(self, *parts: str | Text) -> None:
+        self.line()
+        self.line(*parts, style="bold")
+
     def paragraph(self, text: str, indent: int = 0, style: str = "", bullet: str = "") -> None:
         first, rest = " " * indent + bullet, " " * (indent + len(bullet))
         lines = wrapped(text, self._width - len(first))

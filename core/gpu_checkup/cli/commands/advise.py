@@ -45,16 +45,14 @@ def _print_advice(advice: Advice) -> None:
         terminal.fix(_("Also works") if number else _("Best"), fix)
         terminal.paragraph(_("Why: {reason}", reason=option.reason), 4)
     if not advice.options:
-        terminal.line()
-        terminal.line(_("No build is known to work as things are."), style="bold")
+        terminal.heading(_("No build is known to work as things are."))
     for finding in advice.blockers:
         terminal.finding(finding)
     for alternative in advice.alternatives:
         terminal.line()
         terminal.fix(_("Alternative"), alternative)
     if misfits := [build for build in advice.builds if not build.fits]:
-        terminal.line()
-        terminal.line(_("Builds that do not fit"), style="bold")
+        terminal.heading(_("Builds that do not fit"))
         for build in misfits:
             terminal.paragraph(f"{build.family} ({build.version}): {build.reason}", 2, bullet="- ")
     terminal.line()

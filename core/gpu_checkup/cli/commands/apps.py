@@ -26,13 +26,11 @@ def _print_list(result: ProgramList) -> None:
         counted("{count} GPU program found.", "{count} GPU programs found.", len(result.apps)), style="bold"
     )
     if result.machine_findings:
-        terminal.line()
-        terminal.line(_("This computer, whichever program you use:"), style="bold")
+        terminal.heading(_("This computer, whichever program you use:"))
     for finding in result.machine_findings:
         terminal.finding(finding)
     for app in result.apps:
-        terminal.line()
-        terminal.line(terminal.mark(app.verdict), f" {full_title(app.program)}: {app.summary}", style="bold")
+        terminal.heading(terminal.mark(app.verdict), f" {full_title(app.program)}: {app.summary}")
         terminal.line(f"  {app.path}", style="dim")
         if step := _next_step(app):
             terminal.paragraph(_("Next: {step}", step=step), 2)

@@ -27,11 +27,9 @@ def _print(comparison: Comparison, first: str, second: str) -> None:
     terminal.table(
         [(side, terminal.mark(verdict), _(verdict), one_line(file)) for side, verdict, file in sides], 0
     )
-    terminal.line()
-    terminal.line(comparison.summary, style="bold")
+    terminal.heading(comparison.summary)
     for area, rows in groupby(comparison.rows, lambda row: row.area):
-        terminal.line()
-        terminal.line(_(AREA_TITLES[area]), style="bold")
+        terminal.heading(_(AREA_TITLES[area]))
         if area == "packages":  # there may be hundreds, and their values are short
             table = [(one_line(row.what), _shown(row.first), _shown(row.second)) for row in rows]
             terminal.table([("", "A", "B"), *table])

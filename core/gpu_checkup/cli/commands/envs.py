@@ -32,8 +32,7 @@ def _print_survey(result: Survey) -> None:
     found = counted("{count} Python environment found.", "{count} Python environments found.", count)
     terminal.line(found, style="bold")
     if result.machine_findings:
-        terminal.line()
-        terminal.line(_("This computer, whichever environment you use:"), style="bold")
+        terminal.heading(_("This computer, whichever environment you use:"))
     for finding in result.machine_findings:
         terminal.finding(finding)
     for entry in result.environments:

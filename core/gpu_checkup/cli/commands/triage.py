@@ -42,20 +42,17 @@ def _print(result: Triage) -> None:
                 for each in result.totals
             ]
         )
-        terminal.line()
-        terminal.line(_("By GPU and driver"), style="bold")
+        terminal.heading(_("By GPU and driver"))
         rows: list[Sequence[str | Text]] = [(" ", _("Count"), _("Cause"), _("GPU"), _("Driver"), _("Files"))]
         rows += [(terminal.mark(group.verdict), *_cells(group)) for group in result.groups]
         terminal.table(rows)
     if result.wirings:
-        terminal.line()
-        terminal.line(_("By links and NCCL's variables"), style="bold")
+        terminal.heading(_("By links and NCCL's variables"))
         heading = (_("Count"), _("Broken"), _("Links"), "/dev/shm", _("Variables"), _("Files"))
         terminal.table([heading, *map(_wiring_cells, result.wirings)])
     if result.bad:
-        terminal.line()
         title = counted("{count} file could not be read", "{count} files could not be read", len(result.bad))
-        terminal.line(title, style="bold")
+        terminal.heading(title)
         terminal.table([(one_line(each.file), one_line(each.reason)) for each in result.bad])
     if result.ignored:
         terminal.line()
