@@ -9,6 +9,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from typing import TypeVar
 
 import msgspec
 
@@ -16,6 +17,8 @@ from gpu_checkup.cli.wrapping import columns
 from gpu_checkup.engine.progress import Progress
 from gpu_checkup.model.report import Report, Software
 from gpu_checkup.words import _
+
+T = TypeVar("T")
 
 _CHILDREN_STARTED_SECONDS = 0.3
 _MARKS = {"works": ("✔", "ok"), "warning": ("▲", "!"), "broken": ("✖", "X")}
@@ -25,6 +28,13 @@ EXIT_STATUS = {"ready": 0, "warnings": 0, "broken": 1, "incomplete": 3}
 def print_json(document: object) -> None:
     """In ASCII, so that it survives any console code page and any file name."""
     print(json.dumps(msgspec.to_builtins(document), indent=1))
+
+
+def print_result(result: T, arguments: Namespace, for_people: Callable[[T], None]) -> None:
+    if arguments.json:
+        print_json(result)
+    else:
+        for_people(result)
 
 
 def load_view_meanwhile(arguments: Namespace) -> None:

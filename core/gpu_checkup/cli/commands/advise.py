@@ -4,7 +4,7 @@ from argparse import Namespace
 from datetime import date
 
 from gpu_checkup.cli.consent import warn_before_running
-from gpu_checkup.cli.output import print_json
+from gpu_checkup.cli.output import print_result
 from gpu_checkup.compat.versions import dotted
 from gpu_checkup.engine.advise import Request, advice_for
 from gpu_checkup.engine.options import Options
@@ -20,10 +20,7 @@ def run(arguments: Namespace) -> int:
     first, *others = arguments.packages
     target = (arguments.python, arguments.installer)
     advice = advice_for(Request(first, *machine, *target, tuple(others), arguments.online, arguments.arch))
-    if arguments.json:
-        print_json(advice)
-    else:
-        _print_advice(advice)
+    print_result(advice, arguments, _print_advice)
     return 0 if advice.options else 1
 
 

@@ -2,17 +2,14 @@
 
 from argparse import Namespace
 
-from gpu_checkup.cli.output import print_json
+from gpu_checkup.cli.output import print_result
 from gpu_checkup.engine.program_list import Listed, ProgramList, list_programs
 from gpu_checkup.words import _, counted
 
 
 def run(arguments: Namespace) -> int:
     result = list_programs(extra_folders=arguments.folders, packs=arguments.pack)
-    if arguments.json:
-        print_json(result)
-    else:
-        _print_list(result)
+    print_result(result, arguments, _print_list)
     return 0
 
 

@@ -6,16 +6,13 @@ from itertools import groupby
 from gpu_checkup.bundle.compare import AREA_TITLES, Comparison, compare
 from gpu_checkup.bundle.overview import one_line
 from gpu_checkup.bundle.read import open_bundle
-from gpu_checkup.cli.output import print_json
+from gpu_checkup.cli.output import print_result
 from gpu_checkup.words import _
 
 
 def run(arguments: Namespace) -> int:
     comparison = compare(open_bundle(arguments.first), open_bundle(arguments.second))
-    if arguments.json:
-        print_json(comparison)
-    else:
-        _print(comparison, arguments.first, arguments.second)
+    print_result(comparison, arguments, lambda each: _print(each, arguments.first, arguments.second))
     return 0
 
 

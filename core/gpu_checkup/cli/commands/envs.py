@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from gpu_checkup.cli.output import print_json
+from gpu_checkup.cli.output import print_result
 from gpu_checkup.collect.discovery.search import Search
 from gpu_checkup.engine.survey import Survey, survey
 from gpu_checkup.words import _, counted, later
@@ -17,10 +17,7 @@ _VERDICTS = {
 
 def run(arguments: Namespace) -> int:
     result = survey(extra_folders=arguments.folders)
-    if arguments.json:
-        print_json(result)
-    else:
-        _print_survey(result)
+    print_result(result, arguments, _print_survey)
     return 0
 
 

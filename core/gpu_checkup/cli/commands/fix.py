@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from gpu_checkup.cli.consent import warn_before_running
-from gpu_checkup.cli.output import print_json
+from gpu_checkup.cli.output import print_result
 from gpu_checkup.cli.questions import ask, require_terminal
 from gpu_checkup.cli.report_view import print_report
 from gpu_checkup.cli.terminal import Terminal
@@ -66,10 +66,7 @@ def run(arguments: Namespace) -> int:
         repair = Repairer(options, agree, dialogue.tell).run()
     finally:
         dialogue.end_line()
-    if arguments.json:
-        print_json(repair)
-    else:
-        _print_repair(repair)
+    print_result(repair, arguments, _print_repair)
     return 0 if repair.outcome in _SUCCESSES else 1
 
 

@@ -3,17 +3,14 @@
 import os
 from argparse import Namespace
 
-from gpu_checkup.cli.output import print_json
+from gpu_checkup.cli.output import print_result
 from gpu_checkup.collect.programs.inspection import Inspection, inspect_file
 from gpu_checkup.words import _
 
 
 def run(arguments: Namespace) -> int:
     inspection = inspect_file(os.path.expanduser(arguments.file))
-    if arguments.json:
-        print_json(inspection)
-    else:
-        _print(inspection)
+    print_result(inspection, arguments, _print)
     return 0
 
 

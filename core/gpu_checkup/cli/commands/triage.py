@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gpu_checkup.bundle.overview import one_line
 from gpu_checkup.bundle.triage import Group, Total, Triage, Wiring, to_csv, triage
 from gpu_checkup.bundle.write import check_destination, write_atomically
-from gpu_checkup.cli.output import print_json
+from gpu_checkup.cli.output import print_result
 from gpu_checkup.words import _, counted
 
 _SHOWN_FILES = 2
@@ -18,10 +18,7 @@ def run(arguments: Namespace) -> int:
     result = triage(arguments.folder)
     if arguments.csv is not None:
         write_atomically(to_csv(result).encode(), arguments.csv)
-    if arguments.json:
-        print_json(result)
-    else:
-        _print(result)
+    print_result(result, arguments, _print)
     return 0
 
 
