@@ -12,7 +12,6 @@ import pytest
 from gpu_checkup.compat import errors
 from gpu_checkup.probes.native import (
     cublas,
-    cuda_facts,
     cudnn_tests,
     driver,
     matrices,
@@ -86,10 +85,8 @@ def cuda_status(name):
 
 def test_status_codes(headers):
     ours = [
-        *((cuda_status(name), code) for code, name in errors._NAMES.items()),
+        *((cuda_status(each.name), each.value) for each in errors.Cuda),
         *((name, code) for code, name in cublas.STATUS_NAMES.items()),
-        ("CUDA_ERROR_NO_DEVICE", cuda_facts._NO_DEVICE),
-        ("CUDA_ERROR_UNSUPPORTED_PTX_VERSION", nvrtc_tests._UNSUPPORTED_PTX_VERSION),
     ]
     of_nvml = {
         "NVML_GPU_IS_LOST": "NVML_ERROR_GPU_IS_LOST",

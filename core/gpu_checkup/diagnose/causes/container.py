@@ -115,7 +115,7 @@ def container(case: Case) -> Iterator[Cause]:
     nodes = known(case.facts.kernel.device_nodes) or ()
     gpu_nodes = [node for node in nodes if node.path[-1].isdigit() or "dxg" in node.path]
     denied = [node.path for node in gpu_nodes if node.error]
-    sees_none = not gpu_nodes and not case.facts.gpus and case.cuda_status == errors.NO_DEVICE
+    sees_none = not gpu_nodes and not case.facts.gpus and case.cuda_status == errors.Cuda.NO_DEVICE
     if denied or sees_none or case.facts.driver.cuda.load_error is not None:
         yield evidenced(
             _finding(case, bool(denied)),

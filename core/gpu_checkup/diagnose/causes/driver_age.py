@@ -76,7 +76,7 @@ def too_old(case: Case) -> Iterator[Cause]:
             yield evidenced(
                 _too_old(case, consumer, major), failures, _driver_line(case), uses, consumer=consumer.name
             )
-    refused = case.start_failures if case.cuda_status == errors.INSUFFICIENT_DRIVER else []
+    refused = case.start_failures if case.cuda_status == errors.Cuda.INSUFFICIENT_DRIVER else []
     if failures := [test for test in case.failing("driver-too-old") if not _fits(case, test)] or refused:
         yield evidenced(_too_old(case), failures, _driver_line(case))
 

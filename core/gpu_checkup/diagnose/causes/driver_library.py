@@ -102,7 +102,7 @@ def _stub(case: Case, stub: Library | None = None) -> Finding:
 @reports(STUB)
 def stub(case: Case) -> Iterator[Cause]:
     loaded = case.cuda_library
-    if case.start_failures and (case.cuda_status == errors.STUB_LIBRARY or _owned_by(loaded, "stub")):
+    if case.start_failures and (case.cuda_status == errors.Cuda.STUB_LIBRARY or _owned_by(loaded, "stub")):
         yield evidenced(_stub(case, loaded), case.start_failures, _loaded_line(case, loaded), files=[loaded])
         return
     # Some frameworks open libcuda.so, which can be a stub while libcuda.so.1 is real.
@@ -204,8 +204,8 @@ def _compat(case: Case, wrong: Library | None, unsupported_gpu: bool) -> Finding
 @reports(COMPAT, PARTS_DIFFER)
 def compat(case: Case) -> Iterator[Cause]:
     library, version = case.cuda_library, case.driver_version
-    unsupported_gpu = case.cuda_status == errors.COMPAT_NOT_SUPPORTED_ON_DEVICE
-    if case.start_failures and (unsupported_gpu or case.cuda_status == errors.SYSTEM_DRIVER_MISMATCH):
+    unsupported_gpu = case.cuda_status == errors.Cuda.COMPAT_NOT_SUPPORTED_ON_DEVICE
+    if case.start_failures and (unsupported_gpu or case.cuda_status == errors.Cuda.SYSTEM_DRIVER_MISMATCH):
         has_no_such_package = case.system.os == "windows"
         yield evidenced(
             _mismatch(case, library) if has_no_such_package else _compat(case, library, unsupported_gpu),

@@ -131,7 +131,7 @@ def _uvm(case: Case) -> Finding:
 @reports(UVM)
 def uvm(case: Case) -> Iterator[Cause]:
     is_native_linux = case.system.os == "linux" and not case.system.wsl
-    status_fits = case.cuda_status in (errors.UNKNOWN, errors.OPERATING_SYSTEM)
+    status_fits = case.cuda_status in (errors.Cuda.UNKNOWN, errors.Cuda.OPERATING_SYSTEM)
     if not (case.start_failures and is_native_linux and status_fits and case.facts.gpus):
         return
     nodes = known(case.facts.kernel.device_nodes)
@@ -165,7 +165,7 @@ def _fabric(case: Case) -> Finding:
 
 @reports(FABRIC)
 def fabric(case: Case) -> Iterator[Cause]:
-    if case.start_failures and case.cuda_status == errors.SYSTEM_NOT_READY:
+    if case.start_failures and case.cuda_status == errors.Cuda.SYSTEM_NOT_READY:
         signs = (
             _("The computer has NVSwitch.") if case.facts.kernel.nvswitch else None,
             _("The fabric is not set up.")

@@ -49,7 +49,7 @@ def _no_gpu() -> Finding:
 @reports(NO_GPU)
 def no_gpu(case: Case) -> Iterator[Cause]:
     adapters, failures = known(case.facts.adapters), case.start_failures
-    no_driver_sees_one = case.cuda_status in (None, errors.NO_DEVICE, errors.STUB_LIBRARY)
+    no_driver_sees_one = case.cuda_status in (None, errors.Cuda.NO_DEVICE, errors.Cuda.STUB_LIBRARY)
     if not failures or not no_driver_sees_one or case.facts.gpus or case.nvidia_adapters:
         return
     driver_got_stuck = any(test.status != "failed" for test in failures if test.id == "driver.init")
@@ -66,7 +66,7 @@ def no_gpu(case: Case) -> Iterator[Cause]:
     else:
         seen = _("The PCI bus has no graphics hardware.")
     library = case.cuda_library
-    if case.system.os == "windows" and case.cuda_status == errors.NO_DEVICE:
+    if case.system.os == "windows" and case.cuda_status == errors.Cuda.NO_DEVICE:
         installed = _("NVIDIA's driver is installed: {path}.", path=library.path if library else "nvcuda.dll")
         yield Cause(evidenced(_switched_off(), (), seen, installed).finding, failures)
     else:
@@ -113,7 +113,11 @@ def _hidden(case: Case, is_job: bool = False) -> Finding:
 @reports(HIDDEN)
 def hidden(case: Case) -> Iterator[Cause]:
     value, failures = case.system.variables.get("CUDA_VISIBLE_DEVICES"), case.start_failures
-    if value is None or not failures or case.cuda_status not in (errors.NO_DEVICE, errors.INVALID_DEVICE):
+    if (
+        value is None
+        or not failures
+        or case.cuda_status not in (errors.Cuda.NO_DEVICE, errors.Cuda.INVALID_DEVICE)
+    ):
         return
     count = sum(not gpu.lost for gpu in case.facts.gpus)
     entries = [entry.strip() for entry in value.split(",")]
@@ -139,7 +143,7 @@ def _is_a_gpu(case: Case, entry: str, count: int) -> bool:
 @reports(HIDDEN)
 def withheld(case: Case) -> Iterator[Cause]:
     """Other ways in which a working driver shows CUDA no GPU."""
-    if not case.start_failures or case.cuda_status != errors.NO_DEVICE:
+    if not case.start_failures or case.cuda_status != errors.Cuda.NO_DEVICE:
         return
     nodes = known(case.facts.kernel.device_nodes) or ()
     denied = [node.path for node in nodes if node.error and node.path[-1].isdigit()]

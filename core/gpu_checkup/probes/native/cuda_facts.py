@@ -5,12 +5,10 @@ import ctypes
 import uuid
 from typing import Any
 
-from gpu_checkup.compat.errors import cuda_error_name
+from gpu_checkup.compat.errors import Cuda, cuda_error_name
 from gpu_checkup.probes.native.driver import CAPABILITY_MAJOR, CAPABILITY_MINOR, Driver
 from gpu_checkup.probes.native.library import CallFailure
 from gpu_checkup.probes.portable.channel import Channel, Failure, Step
-
-_NO_DEVICE = 100
 
 
 def report_cuda(channel: Channel) -> None:
@@ -32,7 +30,7 @@ def _start(channel: Channel) -> str:
 
     status = driver.status_of("cuInit", 0)
     if status == 0 and driver.integer("cuDeviceGetCount") == 0:
-        status = _NO_DEVICE
+        status = Cuda.NO_DEVICE.value
     channel.fact("status", status)
     if status:
         raise CallFailure("cuInit", status, cuda_error_name(status))

@@ -10,7 +10,7 @@ from typing import Any
 
 from cuda.bindings import driver as cuda
 
-from gpu_checkup.compat.errors import OUT_OF_MEMORY, cuda_error_name
+from gpu_checkup.compat.errors import Cuda, cuda_error_name
 from gpu_checkup.probes.native.driver import Driver
 from gpu_checkup.probes.native.library import CallFailure
 from gpu_checkup.probes.portable.channel import Failure, Skip
@@ -134,6 +134,6 @@ def _allocate(function: Callable[..., Any], size: int, excuse: str) -> int:
     try:
         return int(call(function, size))
     except CallFailure as failure:
-        if failure.status == OUT_OF_MEMORY:
+        if failure.status == Cuda.OUT_OF_MEMORY:
             raise Skip(excuse, failure.error) from None
         raise

@@ -3,6 +3,7 @@
 import ctypes
 from ctypes import c_char_p, c_int, c_void_p
 
+from gpu_checkup.compat.errors import Cuda
 from gpu_checkup.probes.native.bench import Bench
 from gpu_checkup.probes.native.kernel import kernel_source, run_affine
 from gpu_checkup.probes.native.library import CallFailure, Library, Signatures
@@ -20,7 +21,6 @@ SIGNATURES: Signatures = {
         for size in ("", "Size")
     },
 }
-_UNSUPPORTED_PTX_VERSION = 222
 _FIRST_WITH_CACHE = (12, 9)
 
 
@@ -68,7 +68,7 @@ class NvrtcTests:
             run_affine(self._bench.driver, image)
         except CallFailure as failure:
             # The documented limit of running a newer toolkit on an older driver, not a fault in itself.
-            if failure.status == _UNSUPPORTED_PTX_VERSION and self._cubin_works:
+            if failure.status == Cuda.UNSUPPORTED_PTX_VERSION and self._cubin_works:
                 raise Skip(
                     "The driver is older than this NVRTC, so it takes only cubins.", failure.error
                 ) from None
