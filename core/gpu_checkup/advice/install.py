@@ -37,7 +37,10 @@ class _Pip(NamedTuple):
     def __call__(self, verb: str, *words: str) -> list[str]:
         return [*self.start, verb, *self.target, *(["-y"] * (verb == "uninstall" and not self.is_uv)), *words]
 
-    def index_flags(self, url: str | None, needs_pypi: bool = False) -> list[str]:
+    def flags(self, install: Install, needs_pypi: bool = False) -> list[str]:
+        return [*self._index_flags(install.index_url, needs_pypi), *build_flags(install.build)]
+
+    def _index_flags(self, url: str | None, needs_pypi: bool) -> list[str]:
         if self.is_uv:  # where a mirror set as the default index would win over --index-url
             return ["--index", url, *["--index-strategy", "unsafe-best-match"] * needs_pypi] if url else []
         return ["--extra-index-url" if needs_pypi else "--index-url", url] if url else []
@@ -75,18 +78,11 @@ def _needs_pypi(install: Install, request: Request) -> bool:
 
 
 def _in_place(pip: _Pip, install: Install, request: Request) -> Chain:
-    wanted = [*request.wanted, *request.limits, *request.movers]
-    flags = [*pip.index_flags(install.index_url, _needs_pypi(install, request)), *build_flags(install.build)]
+    flags = pip.flags(install, _needs_pypi(install, request))
+    wanted = [*request.wanted, *request.limits, *request.movers, *flags]
     if pip.is_uv:
         again = [*map(requirement_name, request.again), *request.newest]
-        return [
-            pip(
-                "install",
-                *wanted,
-                *flags,
-                *(word for name in again for word in ("--reinstall-package", name)),
-            )
-        ]
+        return [pip("install", *wanted, *(word for name in again for word in ("--reinstall-package", name)))]
     chain = (
         [pip("install", "--force-reinstall", "--no-deps", *request.again, *flags)] if request.again else []
     )
@@ -94,7 +90,7 @@ def _in_place(pip: _Pip, install: Install, request: Request) -> Chain:
     was_there = install.reinstall or (install.build and install.replaces)
     is_same_again = was_there and not any("[" in each for each in request.again)
     if len(request.again) < len(install.requirements) or not is_same_again:
-        chain.append(pip("install", *["--upgrade"] * bool(request.newest), *wanted, *flags))
+        chain.append(pip("install", *["--upgrade"] * bool(request.newest), *wanted))
     return chain
 
 
@@ -117,11 +113,8 @@ def _with_removal(
     removal = [*([forget] if of_conda and forget else []), pip("uninstall", *names)]
     if not install.requirements:
         return removal
-    wanted = [*request.wanted, *request.limits, *request.movers]
-    wanted += [
-        *pip.index_flags(install.index_url, _needs_pypi(install, request)),
-        *build_flags(install.build),
-    ]
+    flags = pip.flags(install, _needs_pypi(install, request))
+    wanted = [*request.wanted, *request.limits, *request.movers, *flags]
     steps.notes.append(_("Afterwards you can delete the folder {folder}.", folder=DOWNLOADS))
     if pip.is_uv:  # which has no download command, but keeps in its cache what it has installed anywhere
         return [pip("install", "--target", DOWNLOADS, *wanted), *removal, pip("install", *wanted)]
@@ -180,6 +173,5 @@ def _new_environment_steps(
         if "debian" in system.distribution or "ubuntu" in system.distribution:
             notes.append(_("If venv is missing, run `sudo apt install python3-venv` first."))
     if install.requirements:
-        flags = [*pip.index_flags(install.index_url), *build_flags(install.build)]
-        lines.append([pip("install", *install.requirements, *flags)])
+        lines.append([pip("install", *install.requirements, *pip.flags(install))])
     return Steps(lines, notes)
