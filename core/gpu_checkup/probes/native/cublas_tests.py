@@ -25,43 +25,32 @@ class CublasTests:
         self._handle = self._library.create("cublasCreate_v2")
 
     def gemm(self, number: NumberType, product: Product, flip_a: bool, flip_b: bool) -> None:
-        number.require(self._bench.capability)
-        m, n, k = product[:3]
-        with Buffers(self._driver) as buffers:
-            a = (buffers.upload("A", product.left(number, flip_a)), number.code, k if flip_a else m)
-            b = (buffers.upload("B", product.right(number, flip_b)), number.code, n if flip_b else k)
-            c = (buffers.output(m * n * FP32.size), FP32.code, m)
-            head = (self._handle, flip_a, flip_b, m, n, k, ONE)
-            self._library.call("cublasGemmEx", *head, *a, *b, ZERO, *c, COMPUTE_32F, GEMM_DEFAULT)
-            compare(buffers.result(c[0], "cublasGemmEx"), product.expected(FP32), FP32, "cublasGemmEx")
+        self._multiply(number, [product], flip_a, flip_b)
 
     def transposed(self, number: NumberType) -> None:
         for flip_a, flip_b in ((True, False), (False, True), (True, True)):
             self.gemm(number, _SMALL, flip_a, flip_b)
 
     def batched(self, number: NumberType) -> None:
+        self._multiply(number, [_SMALL._replace(seed=seed) for seed in range(_BATCH)], False, False)
+
+    def _multiply(self, number: NumberType, batch: list[Product], flip_a: bool, flip_b: bool) -> None:
         number.require(self._bench.capability)
-        function = "cublasGemmStridedBatchedEx"
-        m, n, k = _SMALL[:3]
-        batch = [_SMALL._replace(seed=seed) for seed in range(_BATCH)]
+        function = "cublasGemmStridedBatchedEx" if batch[1:] else "cublasGemmEx"
+        m, n, k = batch[0][:3]
         with Buffers(self._driver) as buffers:
-            a = (
-                buffers.upload("A", b"".join(each.left(number, False) for each in batch)),
-                number.code,
-                m,
-                m * k,
-            )
-            b = (
-                buffers.upload("B", b"".join(each.right(number, False) for each in batch)),
-                number.code,
-                k,
-                k * n,
-            )
-            c = (buffers.output(_BATCH * m * n * FP32.size), FP32.code, m, m * n)
-            head = (self._handle, False, False, m, n, k, ONE)
-            self._library.call(function, *head, *a, *b, ZERO, *c, _BATCH, COMPUTE_32F, GEMM_DEFAULT)
+            left = buffers.upload("A", b"".join(each.left(number, flip_a) for each in batch))
+            right = buffers.upload("B", b"".join(each.right(number, flip_b) for each in batch))
+            output = buffers.output(len(batch) * m * n * FP32.size)
+            a = [left, number.code, k if flip_a else m]
+            b = [right, number.code, n if flip_b else k]
+            c = [output, FP32.code, m]
+            if batch[1:]:  # each operand's stride, and then their count
+                a, b, c = [*a, m * k], [*b, k * n], [*c, m * n, len(batch)]
+            head = (self._handle, flip_a, flip_b, m, n, k, ONE)
+            self._library.call(function, *head, *a, *b, ZERO, *c, COMPUTE_32F, GEMM_DEFAULT)
             expected = b"".join(each.expected(FP32) for each in batch)
-            compare(buffers.result(c[0], function), expected, FP32, function)
+            compare(buffers.result(output, function), expected, FP32, function)
 
 
 def steps(bench: Bench) -> list[Step]:
