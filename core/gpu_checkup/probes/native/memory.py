@@ -1,6 +1,7 @@
 """GPU buffers with guard bands, so that a write outside one is caught."""
 
 import ctypes
+from contextlib import ExitStack
 from functools import cache
 
 from gpu_checkup.probes.native.driver import Driver
@@ -24,21 +25,14 @@ def _shared_block(driver: Driver, size: int) -> int:
     return _allocate(driver, size)
 
 
-class Buffers:
+class Buffers(ExitStack):
     """The buffers of one test, freed together. One test runs at a time."""
 
     def __init__(self, driver: Driver) -> None:
+        super().__init__()
         self._driver = driver
         self._buffers: dict[int, tuple[str, int]] = {}
         self._used = dict.fromkeys(_BLOCK_BYTES, 0)
-        self._own_allocations: list[int] = []
-
-    def __enter__(self) -> "Buffers":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        for address in self._own_allocations:
-            self._driver.status_of("cuMemFree_v2", address)
 
     def empty(self, name: str, size: int) -> int:
         padded = (-(-size // GUARD_BYTES) + 2) * GUARD_BYTES  # keeps the next buffer aligned
@@ -47,7 +41,7 @@ class Buffers:
             self._used[block] += padded
         else:
             base = _allocate(self._driver, padded)
-            self._own_allocations.append(base)
+            self.callback(self._driver.status_of, "cuMemFree_v2", base)
         address = base + GUARD_BYTES
         self._buffers[address] = (name, size)
         for band in (base, address + size):
