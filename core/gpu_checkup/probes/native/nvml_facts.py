@@ -6,6 +6,7 @@ from typing import Any
 
 import pynvml
 
+from gpu_checkup.probes.native.sensors import process_name
 from gpu_checkup.probes.portable.channel import Channel, Failure, Skip, Step
 
 _COMPUTE_MODES = {0: "default", 1: "exclusive", 2: "prohibited", 3: "exclusive"}
@@ -94,19 +95,11 @@ def _processes(handle: object) -> list[dict[str, object]]:
     running = pynvml.nvmlDeviceGetComputeRunningProcesses(handle)
     running += pynvml.nvmlDeviceGetGraphicsRunningProcesses(handle)
     hidden = {"unknown": "The driver does not report it."}
+    unseen = {"unknown": "The process is not visible from here."}
     return [
-        {"pid": pid, "name": _process_name(pid), "memory": hidden if memory is None else memory}
+        {"pid": pid, "name": process_name(pid, unseen), "memory": hidden if memory is None else memory}
         for pid, memory in {process.pid: process.usedGpuMemory for process in running}.items()
     ]
-
-
-def _process_name(pid: int) -> object:
-    import psutil
-
-    try:
-        return psutil.Process(pid).name()
-    except psutil.Error:
-        return {"unknown": "The process is not visible from here."}
 
 
 def _link(handle: object, other_index: int) -> dict[str, object]:

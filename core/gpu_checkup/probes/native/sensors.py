@@ -85,3 +85,8 @@ def about_process(pid: int, read: Callable[[Any], Any]) -> Any:
     with contextlib.suppress(psutil.Error):
         return read(psutil.Process(pid))
     return None
+
+
+def process_name(pid: int, unseen: object = None) -> object:
+    name = about_process(pid, lambda process: process.name())
+    return unseen if name is None else name

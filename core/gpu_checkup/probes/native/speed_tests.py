@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from gpu_checkup.probes.native.device import Device, call, cuda, noise, pieces
-from gpu_checkup.probes.native.sensors import Meter, about_process
+from gpu_checkup.probes.native.sensors import Meter, process_name
 from gpu_checkup.probes.native.speed_arithmetic import Products, Work, multiply_adds
 from gpu_checkup.probes.portable.channel import Channel, Failure, Skip, Step
 
@@ -123,12 +123,7 @@ class SpeedTests:
         """Asked before we have a context: in a container, NVML would list us under another id."""
         loads = self._meter.process_loads()
         return [
-            {
-                "pid": pid,
-                "name": about_process(pid, lambda process: process.name()),
-                "memory": memory,
-                "load": loads.get(pid),
-            }
+            {"pid": pid, "name": process_name(pid), "memory": memory, "load": loads.get(pid)}
             for pid, memory in (self._meter.processes() or {}).items()
             if pid != os.getpid()
         ]

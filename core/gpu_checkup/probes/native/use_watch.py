@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 import pynvml
 
-from gpu_checkup.probes.native.sensors import Meter, about_process, attempt
+from gpu_checkup.probes.native.sensors import Meter, about_process, attempt, process_name
 from gpu_checkup.probes.portable.channel import Channel
 
 # Until the command is seen on a GPU, often enough to catch the shortest-lived context.
@@ -86,7 +86,7 @@ def _read(meter: Meter, family: Family | None) -> dict[str, Any]:
             {
                 "pid": pid,
                 "own": pid in own,
-                "name": None if pid in own else about_process(pid, lambda process: process.name()),
+                "name": None if pid in own else process_name(pid),
                 "memory": held,
                 "load": loads.get(pid),
             }
