@@ -34,36 +34,23 @@ def _start(channel: Channel) -> str:
     channel.fact("status", status)
     if status:
         raise CallFailure("cuInit", status, cuda_error_name(status))
-    devices = _devices(driver)
+    devices = [_device(driver, index) for index in range(driver.integer("cuDeviceGetCount"))]
     channel.fact("devices", devices)
     return f"CUDA sees {len(devices)} GPU{'s' if len(devices) > 1 else ''}."
 
 
-def _device(index: int, name: bytes, raw_uuid: bytes, memory: int, major: int, minor: int) -> dict[str, Any]:
+def _device(driver: Driver, index: int) -> dict[str, Any]:
+    device = driver.integer("cuDeviceGet", index)
+    name, raw_uuid = ctypes.create_string_buffer(256), ctypes.create_string_buffer(16)
+    memory = ctypes.c_size_t()
+    driver.call("cuDeviceGetName", name, len(name), device)
+    driver.call("cuDeviceGetUuid", raw_uuid, device)
+    driver.call("cuDeviceTotalMem_v2", ctypes.byref(memory), device)
+    parts = (CAPABILITY_MAJOR, CAPABILITY_MINOR)
     return {
         "cuda_index": index,
-        "name": name.partition(b"\0")[0].decode(errors="replace"),
-        "uuid": f"GPU-{uuid.UUID(bytes=raw_uuid)}",
-        "memory_total": memory,
-        "capability": [major, minor],
+        "name": name.value.decode(errors="replace"),
+        "uuid": f"GPU-{uuid.UUID(bytes=raw_uuid.raw)}",
+        "memory_total": memory.value,
+        "capability": [driver.integer("cuDeviceGetAttribute", part, device) for part in parts],
     }
-
-
-def _devices(driver: Driver) -> list[dict[str, Any]]:
-    devices = []
-    for index in range(driver.integer("cuDeviceGetCount")):
-        device = driver.integer("cuDeviceGet", index)
-        name, raw_uuid, memory = (
-            ctypes.create_string_buffer(256),
-            ctypes.create_string_buffer(16),
-            ctypes.c_size_t(),
-        )
-        driver.call("cuDeviceGetName", name, len(name), device)
-        driver.call("cuDeviceGetUuid", raw_uuid, device)
-        driver.call("cuDeviceTotalMem_v2", ctypes.byref(memory), device)
-        major, minor = (
-            driver.integer("cuDeviceGetAttribute", attribute, device)
-            for attribute in (CAPABILITY_MAJOR, CAPABILITY_MINOR)
-        )
-        devices.append(_device(index, name.raw, raw_uuid.raw, memory.value, major, minor))
-    return devices
