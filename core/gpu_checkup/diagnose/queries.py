@@ -51,6 +51,11 @@ class Queries:
         """Empty where it is absent, or a text only names it."""
         return self.packages[distribution].version if distribution in self.packages else ""
 
+    def as_installed(self, distribution: str, extra: str = "") -> str:
+        """A requirement for the release that is there, where that is known."""
+        version = self.version_of(distribution)
+        return f"{distribution}{extra}=={version}" if version else distribution + extra
+
     def consumer(self, name: str) -> Consumer | None:
         return next((each for each in self.facts.consumers if each.name == name), None)
 

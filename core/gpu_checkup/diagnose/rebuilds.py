@@ -92,8 +92,7 @@ def reinstall(case: Case, distribution: str) -> Fix:
         return built_here(summary, record)
     tag = version.partition("+")[2]
     index = index_url(tag) if tag == "cpu" or cuda_of_index(tag) else None
-    requirement = f"{distribution}=={version}" if version else distribution
-    return Fix(summary, actions=(Install((requirement,), index, reinstall=True),))
+    return Fix(summary, actions=(Install((case.as_installed(distribution),), index, reinstall=True),))
 
 
 def built_here(summary: str, record: PackageRecord, is_installed: bool = True) -> Fix:

@@ -41,15 +41,11 @@ GPU_TOO_OLD: Kind = Kind("gpu-too-old-for-build", "target", _from_text, "softwar
 GPU_TOO_NEW: Kind = Kind("gpu-too-new-for-build", "target", _from_text, "software", replaces_build=True)
 
 
-def runnable_share(code: GpuCode, capability: Capability, cuda: CudaVersion | None = None) -> float:
+def lacks_code(code: GpuCode, capability: Capability, cuda: CudaVersion | None = None) -> bool:
     usable = (
         group for group in code.groups if any(runs_on(each, capability, cuda) for each in group.architectures)
     )
-    return sum(group.containers for group in usable) / max(1, containers_in(code))
-
-
-def lacks_code(code: GpuCode, capability: Capability, cuda: CudaVersion | None = None) -> bool:
-    return runnable_share(code, capability, cuda) < SUPPORTED_SHARE
+    return sum(group.containers for group in usable) / max(1, containers_in(code)) < SUPPORTED_SHARE
 
 
 def is_too_old_for(architectures: Sequence[str], capability: Capability) -> bool:

@@ -93,11 +93,6 @@ def _finding(case: Case, package: str) -> Finding:
     )
 
 
-def _as_installed(case: Case, name: str, extra: str = "") -> str:
-    version = case.version_of(name)
-    return f"{name}{extra}=={version}" if version else name + extra
-
-
 def matching_fixes(case: Case, package: str, record: PackageRecord | None) -> Sequence[Fix]:
     torch, _plus, tag = case.version_of("torch").partition("+")
     pin = (f"torch=={torch}",) if torch else ()
@@ -120,7 +115,7 @@ def matching_fixes(case: Case, package: str, record: PackageRecord | None) -> Se
             return [
                 fix(
                     "Install the parts of one release",
-                    Install((_as_installed(case, record.name, f"[{extra}]"),)),
+                    Install((case.as_installed(record.name, f"[{extra}]"),)),
                 )
             ]
         case "paired-release" if wanted := companion_versions(torch).get(package):
@@ -150,7 +145,7 @@ def matching_fixes(case: Case, package: str, record: PackageRecord | None) -> Se
                 *do_without(package),
             ]
         case "own-torch" if record:
-            install = Install((_as_installed(case, package),), replaces=("torch",))
+            install = Install((case.as_installed(package),), replaces=("torch",))
             return [fix("Let {title} install the torch that it was built for", install, title=record.title)]
     if case.is_text_only and (record is None or record.pinned_by_torch):
         return [_for_this_torch(package)]

@@ -48,7 +48,6 @@ def _one_to_keep(case: Case, names: Sequence[str]) -> str:
 
 def _finding(case: Case, names: Sequence[str]) -> Finding:
     keep = _one_to_keep(case, names)
-    version = case.version_of(keep)
     return OVERLAP.finding(
         "{names} overwrite each other",
         "They install files under the same names, so the one installed last replaces the other's. Removing "
@@ -58,7 +57,7 @@ def _finding(case: Case, names: Sequence[str]) -> Finding:
             if names[2:]
             else "Remove both, and install only {keep}",
             *_with_its_libraries(case, keep, names)
-            or [Install((f"{keep}=={version}" if version else keep,), replaces=tuple(names))],
+            or [Install((case.as_installed(keep),), replaces=tuple(names))],
             keep=keep,
         ),
         about=names,
