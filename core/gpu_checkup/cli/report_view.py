@@ -68,12 +68,8 @@ def _print_software(terminal: Terminal, software: Sequence[Software]) -> None:
     """A single one is the chain's last link."""
     if software[1:]:
         terminal.line()
-        marks = (terminal.mark("ok" if each.state == "works" else each.state) for each in software)
         terminal.table(
-            [
-                (mark, each.title, each.version or "", each.caption)
-                for mark, each in zip(marks, software, strict=True)
-            ]
+            [(terminal.mark(each.state), each.title, each.version or "", each.caption) for each in software]
         )
 
 

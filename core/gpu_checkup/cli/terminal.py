@@ -25,7 +25,7 @@ _MARKS = {
     "info": ("i", "i", "cyan"),
 }
 _MARK_OF = {
-    **dict.fromkeys(("ready", "ok", "passed"), "good"),
+    **dict.fromkeys(("ready", "ok", "passed", "works"), "good"),
     **dict.fromkeys(("broken", "error", "failed", "crashed", "timed-out"), "bad"),
     **dict.fromkeys(("warnings", "warning"), "warning"),
     "info": "info",
@@ -79,15 +79,11 @@ class Terminal:
         self.line(first + f"\n{rest}".join(lines) if lines else "", style=style)
 
     def table(self, rows: Sequence[Sequence[str | Text]], indent: int = 2) -> None:
-        widths = (
-            [max(columns(str(row[column])) for row in rows) for column in range(len(rows[0]) - 1)]
-            if rows
-            else []
-        )
+        widths = [max(columns(str(cell)) for cell in column) for column in zip(*rows, strict=False)]
         for row in rows:
             padded = (
                 part
-                for cell, width in zip(row, widths, strict=False)
+                for cell, width in zip(row[:-1], widths, strict=False)
                 for part in (cell, " " * (width - columns(str(cell)) + 2))
             )
             self.line(" " * indent, *padded, row[-1])
