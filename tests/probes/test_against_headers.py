@@ -89,10 +89,11 @@ def test_status_codes(headers):
         *((name, code) for code, name in cublas.STATUS_NAMES.items()),
     ]
     of_nvml = {
+        "NVML_DRIVER_NOT_LOADED": "NVML_ERROR_DRIVER_NOT_LOADED",
         "NVML_GPU_IS_LOST": "NVML_ERROR_GPU_IS_LOST",
         "NVML_VERSION_MISMATCH": "NVML_ERROR_LIB_RM_VERSION_MISMATCH",
     }
-    ours += [(of_nvml.get(name) or cuda_status(name), code) for name, code in integers_of(errors).items()]
+    ours += [(of_nvml[name], code) for name, code in integers_of(errors).items()]
     theirs = headers.values(name for name, _ in ours)
     assert ours == [(name, theirs[name]) for name, _ in ours]
 
