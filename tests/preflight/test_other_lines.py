@@ -177,3 +177,22 @@ def test_an_edit_says_when_an_unknown_package_may_refuse_it(project, text, machi
 def test_a_line_for_torch_means_its_gpu_build_even_beside_another_framework(project, lines, is_fault):
     report = project.judge(project.write("r.txt", f"faster-whisper\n{lines}\n"), **WINDOWS)
     assert (("cpu-only-build", "error") in [(each.id, each.severity) for each in report.findings]) == is_fault
+
+
+@pytest.mark.parametrize(
+    ("torch", "triton", "instead"),
+    [
+        ("2.7.0", "3.3.0", "triton-windows==3.3.*"),
+        ("2.4.1", "3.0.0", 'triton==3.0.0; sys_platform == "linux"'),
+    ],
+)
+def test_triton_for_windows_is_named_only_in_a_series_that_exists(project, torch, triton, instead):
+    report = project.judge(project.write("r.txt", f"torch=={torch}\ntriton=={triton}\n"), **WINDOWS)
+    stopped = next(each for each in report.findings if each.id == "no-installable-build")
+    assert [each.new for each in stopped.fixes[0].edits] == [instead]
+
+
+def test_an_edit_gives_bitsandbytes_a_library_for_torchs_cuda(project):
+    report = project.judge(project.write("r.txt", "bitsandbytes==0.43.1\ntorch==2.16.0\n"))
+    project.apply(report.findings[0].fixes[0])
+    assert project.judge("r.txt").verdict == "ready"

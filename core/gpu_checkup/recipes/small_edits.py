@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
+from gpu_checkup.advice.offers import pypi_offers
 from gpu_checkup.advice.stack import triton_for_windows
 from gpu_checkup.compat.libraries import has_only_linux_wheels
 from gpu_checkup.compat.tables import load_table
@@ -15,6 +16,7 @@ from gpu_checkup.recipes.edits import added, left_out, rewritten
 from gpu_checkup.recipes.files.text import line_at
 from gpu_checkup.recipes.indexes import only_pytorchs
 from gpu_checkup.recipes.installing import Installation
+from gpu_checkup.recipes.recipe import Want
 from gpu_checkup.words import _, listed
 
 
@@ -34,12 +36,7 @@ def small_edits(plan: Plan, done: Installation) -> Iterator[Proposal]:
         each for each, _step in done.wants if each.name in stopped and has_only_linux_wheels(each.name)
     ]
     if for_linux and all(each.syntax == "requirements" and each.is_editable for each in for_linux):
-        marked = [
-            Edit(each.location, each.text, f'{each.text}; sys_platform == "linux"') for each in for_linux
-        ]
-        yield Proposal(
-            _("Ask for {names} on Linux only", names=listed([each.name for each in for_linux])), marked
-        )
+        yield _on_linux_only(for_linux)
     for name, pick in done.picks.items():
         want, package, record = pick.want, plan.package(name), pick.offer.record
         if not package or not want.is_editable:
@@ -60,7 +57,12 @@ def small_edits(plan: Plan, done: Installation) -> Iterator[Proposal]:
         if name == "triton" and plan.os == "windows":
             torch = plan.package("torch")
             other = triton_for_windows(torch.version.partition("+")[0] if torch else "") or "triton-windows"
-            yield Proposal(_("Use {name} on Windows", name=other), [rewritten(want, Requirement(other))])
+            fork = Requirement(other)
+            if any(each.version in fork.specifier for each in pypi_offers(fork.name, "windows", "x86_64")):
+                yield Proposal(_("Use {name} on Windows", name=other), [rewritten(want, fork)])
+            elif want.syntax == "requirements":
+                note = _("triton-windows has no release for this PyTorch. To use Triton, change PyTorch.")
+                yield _on_linux_only([want])._replace(note=note)
         if not (package.source_build and record and record.source_build):
             continue
         flags = [f"-C {key}={value}" for key, value in record.source_build.config_settings.items()]
@@ -77,3 +79,8 @@ def small_edits(plan: Plan, done: Installation) -> Iterator[Proposal]:
         new = f"-{cudnn}{flavour[0].replace('base', 'runtime')}" if flavour else ""
         edits = [Edit(plan.image.location, flavour[0], new)] if flavour else []
         yield Proposal(_("Start from the image that has cuDNN"), edits)
+
+
+def _on_linux_only(wants: Sequence[Want]) -> Proposal:
+    marked = [Edit(each.location, each.text, f'{each.text}; sys_platform == "linux"') for each in wants]
+    return Proposal(_("Ask for {names} on Linux only", names=listed([each.name for each in wants])), marked)
