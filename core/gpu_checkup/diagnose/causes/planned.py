@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from gpu_checkup.advice.driver import driver_fixes
-from gpu_checkup.advice.switch import loader_path_fix
 from gpu_checkup.compat.architectures import is_integrated
 from gpu_checkup.compat.drivers import (
     driver_branch,
@@ -272,6 +271,8 @@ def _is_loaded_for_it(plan: Plan, major: int) -> bool:
 
 def _off_path(case: Case, plan: Plan, package: PlannedPackage, name: str) -> Cause:
     """No file shows what a user's shell sets, and an image's entry point may set it too."""
+    from gpu_checkup.advice.switch import loader_path_fix  # most checks never load the adviser
+
     title = records()[name].title
     way = fix("Put NVIDIA's wheels on the loader's path")
     finding = OFF_PATH.finding(
