@@ -34,6 +34,14 @@ def test_online_does_not_lose_the_torch_of_a_source_release(name, finding, said,
     assert said in " ".join(first.evidence)
 
 
+def test_online_says_that_a_source_release_may_refuse_an_edit(project, index):
+    for version in ("2.6.0", "2.7.1"):
+        make_wheel(index.folder / "pypi", "torch", version)
+    (index.folder / "pypi" / "app-1.tar.gz").touch()
+    fix = project.judge(project.write("r.txt", "app==1\ntorch==2.6.0\n"), online=True).findings[0].fixes[0]
+    assert "may refuse this release" in fix.note
+
+
 def test_online_blames_the_line_that_brings_a_package(project, index):
     for name, requires in (
         ("web", []),

@@ -163,7 +163,7 @@ def test_outside_an_image_the_loaders_path_is_only_a_note(project, capsys):
 def test_an_edit_says_when_an_unknown_package_may_refuse_it(project, text, machine, is_unsure):
     fix = project.judge(project.write("r.txt", text), **machine).findings[0].fixes[0]
     assert fix.edits
-    assert ("not looked up" in (fix.note or "")) == is_unsure
+    assert ("may refuse" in (fix.note or "")) == is_unsure
 
 
 @pytest.mark.parametrize(

@@ -95,8 +95,8 @@ class Mender:
         # Only the resolver sees the packages that the tables lack. It is too slow to ask for every trial.
         if self.ask and (after := self._after(edits, self.ask)):
             fix, left = with_note(fix, _objection(after)), left | self.faults_of(after)
-        elif plan.not_looked_up and _moves_a_release(plan, self._after(edits)):
-            fix = with_note(fix, _("A package that was not looked up may refuse this release. Try --online."))
+        if (plan.not_looked_up or plan.not_read) and _moves_a_release(plan, self._after(edits)):
+            fix = with_note(fix, _("A package whose requirements are unknown may refuse this release."))
         return Remedy(fix, tuple(sorted(before.keys() - left)))
 
     def _other_python(self, plan: Plan, before: Faults) -> Iterator[Remedy]:
