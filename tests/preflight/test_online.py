@@ -42,6 +42,15 @@ def test_online_says_that_a_source_release_may_refuse_an_edit(project, index):
     assert "may refuse this release" in fix.note
 
 
+def test_a_source_release_is_no_dead_end_however_long_the_resolver_explains(project, index):
+    make_wheel(index.folder / "pypi", "torch", "2.8.0")
+    for number in range(1, 40):
+        make_wheel(index.folder / "pypi", "app", str(number), requires=[f"words=={number}"])
+        (index.folder / "pypi" / f"words-{number}.tar.gz").touch()
+    report = project.judge(project.write("r.txt", "app\ntorch\n"), online=True)
+    assert (report.verdict, report.facts.plans[0].not_read) == ("ready", ("words",))
+
+
 def test_online_blames_the_line_that_brings_a_package(project, index):
     for name, requires in (
         ("web", []),

@@ -1,6 +1,5 @@
 """Asking a real resolver, for releases that are newer than the tables. It builds and installs nothing."""
 
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +21,6 @@ from gpu_checkup.words import _
 
 _NEWEST_MANYLINUX = 40  # that uv has a name for
 _MOST_LEFT_OUT = 12
-_ONLY_SOURCE = re.compile(r"Wheels are required for `([\w.-]+)`")
 
 
 class Unsolvable(Exception):
@@ -62,7 +60,7 @@ class Online:
             except UvError as error:
                 if not error.is_conflict:
                     raise InputError(_("The index could not be asked: {reason}", reason=error)) from None
-                unbuilt = [name for name in _ONLY_SOURCE.findall(str(error)) if name not in left_out]
+                unbuilt = [name for name in error.without_wheels if name not in left_out]
                 if not unbuilt or len(left_out) > _MOST_LEFT_OUT:
                     raise Unsolvable(str(error)) from None
                 left_out += unbuilt

@@ -28,6 +28,7 @@ class UvError(Exception):
         start = re.search(r"^\s*(error:|×)", output, re.MULTILINE)
         text = re.sub(r"[│├╰]─*▶?", " ", output[start.end() if start else 0 :])
         self.is_conflict = "No solution found" in output  # and so no fault of the network or the disk
+        self.without_wheels: list[str] = re.findall(r"Wheels\s+are\s+required\s+for\s+`([\w.-]+)`", text)
         first, *causes = re.split(r" (?:cause|Caused by): ", " ".join(text.split()))
         # A conflict's cause is the whole explanation; otherwise the last cause is the one that tells.
         parts = causes if self.is_conflict and causes else [first, *causes[-1:]]
