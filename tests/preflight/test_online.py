@@ -51,6 +51,17 @@ def test_a_source_release_is_no_dead_end_however_long_the_resolver_explains(proj
     assert (report.verdict, report.facts.plans[0].not_read) == ("ready", ("words",))
 
 
+@pytest.mark.parametrize(("needs", "torch"), [("words", "2.8.0"), ("torch<2", "2.6.0")])
+def test_a_release_is_not_passed_over_for_needing_a_source_release(needs, torch, project, index):
+    for version in ("2.6.0", "2.8.0"):
+        make_wheel(index.folder / "pypi", "torch", version)
+    make_wheel(index.folder / "pypi", "app", "1", requires=["torch<2.7"])
+    make_wheel(index.folder / "pypi", "app", "2", requires=["torch", needs])
+    (index.folder / "pypi" / "words-1.tar.gz").touch()
+    report = project.judge(project.write("r.txt", "app\n"), online=True)
+    assert report.facts.plans[0].package("torch").version == torch
+
+
 def test_online_blames_the_line_that_brings_a_package(project, index):
     for name, requires in (
         ("web", []),

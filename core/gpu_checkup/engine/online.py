@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -37,14 +37,29 @@ class Online:
     def __init__(self, uv: Uv) -> None:
         self._uv = uv
 
+    def solve_as_if_building(
+        self, lines: Sequence[str], machine: Machine, constraints: Sequence[str], overrides: Sequence[str]
+    ) -> Solution:
+        """Held to wheels, uv silently takes an older release where the newest needs a source release."""
+        found = self.solve(lines, machine, constraints, overrides)
+        for name, newest in self.solve(lines, machine, constraints, overrides, alone=True).pins.items():
+            if found.pins.get(name, newest) != newest:
+                held = [*constraints, f"{name}=={newest}"]
+                with suppress(Unsolvable):  # another package holds it back
+                    other = self.solve(lines, machine, held, overrides)
+                    if set(other.unbuilt) - set(found.unbuilt):
+                        found, constraints = other, held
+        return found
+
     def solve(
         self,
         lines: Sequence[str],
         machine: Machine,
         constraints: Sequence[str] = (),
         overrides: Sequence[str] = (),
+        alone: bool = False,
     ) -> Solution:
-        platform = ["--python-platform", _platform(machine)]
+        platform = ["--python-platform", _platform(machine), *["--no-deps"] * alone]
         platform += ["--python-version", machine.python] if machine.python else []
         left_out: list[str] = []
         while True:

@@ -34,17 +34,17 @@ def _ask(
     asked = {each.name for each in wants if step.upgrade}
     kept = [f"{name}=={version}" for name, version in installed.items() if name not in asked]
     at_addresses = [each.name for each in wants if each.url and not each.release]
-    objection = None
+    objection, solve = None, resolver.solve_as_if_building
     for preferred in [kept, []] if kept and not step.reinstall else [[]]:
         limits = [*lines["constraint"], *preferred], lines["override"]
         try:
-            found = resolver.solve(lines["install"], machine, *limits)
+            found = solve(lines["install"], machine, *limits)
             # The resolver cannot tell what these bring along. For some, the tables can.
             unread = [*at_addresses, *found.unbuilt]
             brought = {
                 each: (name,) for name in unread for each in brought_by(name) if each not in found.pins
             }
-            found = resolver.solve([*lines["install"], *brought], machine, *limits) if brought else found
+            found = solve([*lines["install"], *brought], machine, *limits) if brought else found
         except Unsolvable as error:
             objection = str(error)
         else:
