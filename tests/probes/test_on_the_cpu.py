@@ -16,6 +16,8 @@ pytestmark = pytest.mark.wheels
 def run_probe(name, script, *folders, python=sys.executable):
     start = f"from gpu_checkup.probes.portable.frameworks import {name} as probe\nprobe.load()\n"
     variables = {"PYTHONPATH": ":".join(map(str, [*folders, CHECKOUT / "core"])), "OMP_NUM_THREADS": "1"}
+    # The same arithmetic on every CPU: oneDNN's int8 is far less exact on some of them.
+    variables |= {"CT2_USE_MKL": "1", "MKL_CBWR": "COMPATIBLE"}
     done = subprocess.run([python, "-c", start + script], env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
 
