@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -200,9 +201,10 @@ def triton_for_windows(torch: str) -> str | None:
     return f"triton-windows=={dotted(series)}.*" if series else None
 
 
-def _bitsandbytes_for(cuda: str, machine: Machine) -> str | None:
+@cache
+def _bitsandbytes_for(cuda: str, os: str, architecture: str) -> str | None:
     """From the first release with a library for exactly that CUDA, as earlier ones take no other."""
-    offers = pypi_offers("bitsandbytes", machine.os, machine.architecture)
+    offers = pypi_offers("bitsandbytes", os, architecture)
     first = min((each.version for each in offers if cuda in each.code), default=None)
     return f"bitsandbytes>={first}" if first else None
 
@@ -282,7 +284,8 @@ class _Attempt:
             return replace(offer, limits=tuple(limits)) if limits else offer
         limits = ["numpy<2"] if numbers(offer.version.public)[:2] <= _LAST_TORCH_FOR_NUMPY_1 else []
         limits += filter(None, [triton_for_windows(offer.version.public)])
-        limits += filter(None, (_bitsandbytes_for(cuda, self._machine) for cuda in offer.code))
+        platform = self._machine.os, self._machine.architecture
+        limits += filter(None, (_bitsandbytes_for(cuda, *platform) for cuda in offer.code))
         if offer.index and self._machine.os == "linux":
             # PyPI's build of the same generation pins a cuDNN much like its own.
             cudnn = f"nvidia-cudnn-cu{self._generation}"

@@ -59,8 +59,8 @@ class Online:
         overrides: Sequence[str] = (),
         alone: bool = False,
     ) -> Solution:
-        platform = ["--python-platform", _platform(machine), *["--no-deps"] * alone]
-        platform += ["--python-version", machine.python] if machine.python else []
+        options = ["--python-platform", _platform(machine), *["--no-deps"] * alone]
+        options += ["--python-version", machine.python] if machine.python else []
         left_out: list[str] = []
         while True:
             files = {"constraints": constraints, "overrides": overrides, "excludes": left_out}
@@ -71,7 +71,7 @@ class Online:
                 for word in (f"--{name}", self._uv.listing(name, each))
             ]
             try:
-                pins = self._uv.graph(lines, [*platform, *flags])
+                pins = self._uv.graph(lines, [*options, *flags])
             except UvError as error:
                 if not error.is_conflict:
                     raise InputError(_("The index could not be asked: {reason}", reason=error)) from None
