@@ -34,7 +34,8 @@ def saving(seconds):
 
 
 def report_in(output):
-    return json.loads(output[output.index(b"{") :])
+    """The terminal's own echo of a Ctrl-C may come as late as the end."""
+    return json.loads(output[output.index(b"{") :].removesuffix(b"^C"))
 
 
 def in_shell(line, words, folder):
