@@ -1,10 +1,9 @@
-import json
 import os
 import sys
 
 import pytest
 
-from tests.run.sessions import Session, under_run
+from tests.run.sessions import Session, report_in, under_run
 from tests.support.product import report
 
 pytestmark = pytest.mark.gpu
@@ -36,7 +35,7 @@ def test_checkpoint_saved_after_ctrl_c_loads(tmp_path):
     assert session.end() == 3
     saved = torch.load(tmp_path / "checkpoint.pt", map_location="cpu")
     assert saved["step"] >= 5 and saved["weight"].shape == (4096, 4096)
-    result = json.loads(session.output[session.output.index(b"{") :])
+    result = report_in(session.output)
     assert (result["verdict"], result["facts"]["command"]["exit_code"]) == ("incomplete", 0)
 
 

@@ -1,6 +1,7 @@
 """Starting a program as a shell does, alone or under `run`, and dealing with it while it runs."""
 
 import fcntl
+import json
 import os
 import select
 import signal
@@ -82,3 +83,8 @@ class Session:
             return False
         self.output += chunk
         return bool(chunk)
+
+
+def report_in(output):
+    """The terminal's own echo of a Ctrl-C may come as late as the end."""
+    return json.loads(output[output.index(b"{") :].removesuffix(b"^C"))

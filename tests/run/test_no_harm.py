@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 from gpu_checkup import Cancelled, Check
-from tests.run.sessions import Session, python, under_run, variables
+from tests.run.sessions import Session, python, report_in, under_run, variables
 from tests.support.product import COMMAND, report, run
 
 NO_KERNEL = "RuntimeError: CUDA error: no kernel image is available for execution on the device"
@@ -31,11 +31,6 @@ def saving(seconds):
         print("ready", flush=True)
         time.sleep(20)
     """)
-
-
-def report_in(output):
-    """The terminal's own echo of a Ctrl-C may come as late as the end."""
-    return json.loads(output[output.index(b"{") :].removesuffix(b"^C"))
 
 
 def in_shell(line, words, folder):
