@@ -191,3 +191,19 @@ def test_search_that_is_cut_short_confirms_nothing():
     count = itertools.count()
     result = Search(FAILED, trial).run([list("abcdefgh")])
     assert (result.ending, result.culprits) == ("stopped", [])
+
+
+@pytest.mark.parametrize("mishap", [FAILED, Outcome("cannot start", "Resource temporarily unavailable")])
+@pytest.mark.parametrize("count", [1, 2])
+def test_one_run_that_fails_by_accident_blames_no_bystander(mishap, count):
+    for seed, unlucky in itertools.product(range(6), range(1, 26)):
+        chance, runs = random.Random(seed), itertools.count()
+        variables = {**random_variables(chance, 30), "LIST": "one,two,three"}
+        culprits = set(chance.sample(sorted(variables), count))
+
+        def program(given, runs=runs, unlucky=unlucky, culprits=culprits):
+            if next(runs) == unlucky:
+                return mishap
+            return FAILED if culprits & given.keys() else PASSED
+
+        assert names(search(variables, program)[0]) in (culprits, set()), (seed, unlucky)

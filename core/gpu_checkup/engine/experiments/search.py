@@ -166,6 +166,7 @@ class Search(Generic[Change]):
     def _confirm(self, culprits: list[Change]) -> None:
         """Both ways. Chance and a fault that cured itself, such as a cache that filled, both show here."""
         self._result.passes = 1
+        self._expect_each_needed(culprits)
         most_runs = _RUNS_FOR_ONE + _RUNS_FOR_EACH_FURTHER * (len(culprits) - 1)
         # With no run to spare, it is enough that it failed again as it is, and also after a pass.
         if self._runs < most_runs or self._result.failures < 2 or not self._has_relapsed:
@@ -178,6 +179,14 @@ class Search(Generic[Change]):
                 self._expect_pass(culprits) if should_pass else self._expect_failure()
             except Stop:
                 return
+
+    def _expect_each_needed(self, culprits: list[Change]) -> None:
+        """One run that fails by accident puts a bystander beside the culprit, and the two do pass."""
+        for culprit in culprits:
+            if others := [each for each in culprits if each != culprit]:
+                if self._try(others, again=True).failure is None:
+                    raise _Flaky
+                self._foretold += 1
 
     def _expect_pass(self, changes: Sequence[Change]) -> None:
         if self._try(changes, again=True).failure is not None:
