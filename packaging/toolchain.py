@@ -11,6 +11,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from wine_start import fixed_addresses
+
 HERE = Path(__file__).resolve().parent
 OLDEST_GLIBC_MINOR = 28
 
@@ -64,7 +66,7 @@ class Toolchain:
     def run_python(self, *arguments: str) -> str:
         """Returns what it printed."""
         python = str(self.prefix / ("python.exe" if self.system == "windows" else "bin/python"))
-        command = [*([_tool("wine")] if self.uses_wine else []), python, "-s", "-X", "utf8", *arguments]
+        command = [*(_wine() if self.uses_wine else []), python, "-s", "-X", "utf8", *arguments]
         # Python under Wine cannot start with a plain file as a standard stream.
         result = subprocess.run(
             command, env=self.variables(), input=b"", stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -118,7 +120,7 @@ def _install(toolchain: Toolchain) -> None:
             shutil.rmtree(toolchain.prefix / name, ignore_errors=True)
         # A new prefix reports Windows 7, on which Python 3.11 is not supported.
         for words in (("wineboot", "-i"), ("winecfg", "-v", "win10")):
-            _run(_tool("wine"), *words, variables=toolchain.variables())
+            _run(*_wine(), *words, variables=toolchain.variables())
     shutil.rmtree(toolchain.site_packages, ignore_errors=True)  # conda's own unpinned pip and setuptools
     if toolchain.system == "linux":
         _strip_python(toolchain.prefix)
@@ -167,6 +169,10 @@ def _run(*command: str, variables: Mapping[str, str] | None = None) -> None:
     result = subprocess.run(command, env=variables, input="", capture_output=True, text=True)
     if result.returncode:
         sys.exit(f"{result.stdout}{result.stderr}\n{' '.join(command)} failed.")
+
+
+def _wine() -> list[str]:
+    return [*fixed_addresses(), _tool("wine")]
 
 
 def _tool(name: str) -> str:

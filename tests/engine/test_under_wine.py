@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from tests.standins.build import libraries_folder
+from tests.support.wheels import unavailable
 from tests.support.windows_product import check_under_wine
-from tests.support.wine import windows_path, wine
+from tests.support.wine import fixed_addresses, windows_path, wine
 
 pytestmark = pytest.mark.wine
 
@@ -57,3 +58,12 @@ def test_libraries_are_found_without_the_processor_variable():
         "from gpu_checkup.binaries.windows_loader import WindowsLoader; print(WindowsLoader({}).machine)"
     )
     assert wine().run_python("-c", script).stdout.strip() == "x86_64"
+
+
+def test_wine_starts_every_process():
+    """A heap this large would lie over Windows' shared page in one start of twenty, were it put at random."""
+    if not fixed_addresses():
+        unavailable("address randomisation cannot be turned off here")
+    source = "from subprocess import *; print(sum(not call('hostname', stdout=DEVNULL) for _ in range(100)))"
+    result = wine().run_python("-c", source, variables={"MALLOC_TOP_PAD_": str(32 << 20)})
+    assert result.stdout.strip() == "100", result.stderr

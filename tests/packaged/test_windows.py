@@ -12,7 +12,7 @@ from tests.packaged.built import AWKWARD_NAME, diagnosis
 from tests.standins.build import driver_folder, libraries_folder
 from tests.support.compilers import windows_library
 from tests.support.product import Result
-from tests.support.wine import windows_path, wine
+from tests.support.wine import windows_path, wine, wine_command
 
 pytestmark = pytest.mark.wine
 
@@ -158,6 +158,6 @@ def test_window_opens(windows_files, display, tmp_path):
     smoke_test = (wine().python, "-B", windows_path(HERE / "windows_smoke.py"), windows_path(windows_files))
     for command in (("winecfg", "-v", "win10"), smoke_test):
         result = subprocess.run(
-            ["wine", *command], env=variables, input=b"", capture_output=True, timeout=300
+            [*wine_command(), *command], env=variables, input=b"", capture_output=True, timeout=300
         )
         assert result.returncode == 0, result.stderr

@@ -9,7 +9,7 @@ import pytest
 from gpu_checkup.probes.watch.screen import new_rows, unwrapped
 from tests.run.sessions import Session
 from tests.support.windows_product import check_under_wine
-from tests.support.wine import CHECKOUT, windows_path, wine
+from tests.support.wine import CHECKOUT, windows_path, wine, wine_command
 
 NO_KERNEL = "RuntimeError: CUDA error: no kernel image is available for execution on the device"
 SAVING = """
@@ -31,7 +31,7 @@ def on_a_console(tmp_path, source, converse=lambda session: None):
     wine().run("cmd", "/c", "exit")  # or its services would hold the terminal
     session = Session(
         [
-            "wine",
+            *wine_command(),
             python,
             "-m",
             "gpu_checkup",

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import runpy
 import shutil
 import subprocess
 import zlib
@@ -20,6 +21,12 @@ _PACKAGES = (
     *("pefile", "platformdirs", "psutil", "pyelftools", "PyYAML", "regex", "rich", "shtab", "tomlkit", "uv"),
 )
 _NOT_INHERITED = ("WINE", "PYTHON", "CUDA", "CONDA", "VIRTUAL_ENV", "DISPLAY", "WAYLAND_DISPLAY")
+
+fixed_addresses = runpy.run_path(str(CHECKOUT / "packaging/wine_start.py"))["fixed_addresses"]
+
+
+def wine_command() -> list[str]:
+    return [*fixed_addresses(), require_tool("wine")]
 
 
 def windows_path(path: str | Path) -> str:
@@ -65,7 +72,7 @@ class Wine:
         if (self.prefix / "system.reg").exists():
             # The first program starts Wine's services, which would hold its pipes open while they last.
             subprocess.run(
-                [require_tool("wine"), "cmd", "/c", "exit"],
+                [*wine_command(), "cmd", "/c", "exit"],
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -75,7 +82,7 @@ class Wine:
             )
         # Python under Wine cannot start with a plain file as a standard stream, so all three are pipes.
         return subprocess.run(
-            [require_tool("wine"), str(program), *arguments],
+            [*wine_command(), str(program), *arguments],
             env={**environment, **(variables or {})},
             cwd=cwd,
             input="",
