@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from gpu_checkup.engine.command import Observation
     from gpu_checkup.engine.experiments.experimenter import Experimenter
     from gpu_checkup.engine.packs import Packs
+    from gpu_checkup.model.target import Command
     from gpu_checkup.model.use import GpuUse
     from gpu_checkup.probes.watch.process import Watch
     from gpu_checkup.probes.watch.relay import Sink
@@ -108,6 +109,11 @@ class Check:
             can_prove = all(is_reproduced(process, self._variables) for process in seen.processes[:1])
             facts = with_its_files(replace(facts, pasted=pasted if pasted.symptoms else None), seen)
             return self._conclude(facts, can_prove, seen.text)
+
+    @property
+    def watched(self) -> "Command | None":
+        """The command that `watch` ran, even if the check after it could not be made."""
+        return self._observation.command if self._observation else None
 
     def find_cause(self, report: Report) -> Report:
         """Runs the command that `watch` ran again, at most `most_runs` times, so ask the user first.

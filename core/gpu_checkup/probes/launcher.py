@@ -6,10 +6,11 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from gpu_checkup.errors import Cancelled
+from gpu_checkup.errors import Cancelled, CannotStart
 from gpu_checkup.probes.child import Child, Outcome
 from gpu_checkup.probes.environment import bundle_folder, is_bundled
 from gpu_checkup.probes.limits import SoftLimits
+from gpu_checkup.words import _
 
 if TYPE_CHECKING:
     import tempfile
@@ -117,9 +118,18 @@ class Launcher:
         with self._lock:
             if self._closed:
                 raise Cancelled
-            child = kind(command, variables, self._folder, self._limits)
+            try:
+                child = kind(command, variables, self._folder, self._limits)
+            except OSError as error:
+                raise _refusal(command[0], error) from error
             self._children.append(child)
             return child
+
+
+def _refusal(program: str, error: OSError) -> CannotStart:
+    refusal = CannotStart(error.errno, error.strerror or str(error), program)
+    refusal.message = _("Cannot run {program}: {reason}.", program=program, reason=refusal.strerror)
+    return refusal
 
 
 def _import_path() -> list[str]:

@@ -11,7 +11,8 @@ from gpu_checkup.cli.sharing import check_bundle_destination, finish
 from gpu_checkup.engine.check import Check
 from gpu_checkup.engine.experiments import consent_text
 from gpu_checkup.engine.progress import Progress
-from gpu_checkup.errors import InputError
+from gpu_checkup.errors import CannotStart, InputError
+from gpu_checkup.model.target import Command
 from gpu_checkup.probes.environment import user_variables
 from gpu_checkup.probes.watch.relay import Sink
 from gpu_checkup.words import _
@@ -33,7 +34,13 @@ def run(arguments: Namespace) -> int:
     # Then stdout holds the report or the bundle, and nothing else.
     is_taken = arguments.json or arguments.markdown or arguments.bundle == "-"
     stdout = sys.stderr if is_taken and not arguments.passthrough else sys.stdout
-    report = check.watch(words, _sink(stdout), _sink(sys.stderr))
+    try:
+        report = check.watch(words, _sink(stdout), _sink(sys.stderr))
+    except CannotStart as error:
+        if not (arguments.passthrough and check.watched):
+            raise
+        _tell(str(error))
+        return _status_of(check.watched)
     if arguments.find_cause:
         report = check.find_cause(report)
     if not arguments.passthrough:
@@ -42,7 +49,11 @@ def run(arguments: Namespace) -> int:
     with contextlib.redirect_stdout(sys.stderr), contextlib.suppress(OSError):
         _blank_line(arguments)
         finish(report, arguments)
-    code = report.facts.command.exit_code if report.facts.command else None
+    return _status_of(report.facts.command)
+
+
+def _status_of(command: Command | None) -> int:
+    code = command.exit_code if command else None
     return _KILLED_BY - code if code and code < 0 else code or 0
 
 
