@@ -197,7 +197,9 @@ def test_long_job_is_stopped_once_it_is_past_the_failure(find_cause):
 
 @slow
 def test_ctrl_c_ends_the_search_with_a_report(tmp_path, wait_until):
-    script = "if [ -e ran ]; then trap 'touch saved; exit' INT; touch again; sleep 100; fi; touch ran; exit 1"
+    # In short sleeps: a trap waits for the one that was just starting, which missed the signal.
+    waiting = "trap 'touch saved; exit' INT; touch again; for n in $(seq 1000); do sleep 0.1; done"
+    script = f"if [ -e ran ]; then {waiting}; fi; touch ran; exit 1"
     session = Session(under_run(["sh", "-c", script], "--find-cause"), tmp_path, terminal=True)
     session.expect(b"Run 1")
     wait_until((tmp_path / "again").exists)

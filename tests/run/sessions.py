@@ -86,5 +86,4 @@ class Session:
 
 
 def report_in(output):
-    """The terminal's own echo of a Ctrl-C may come as late as the end."""
-    return json.loads(output[output.index(b"{") :].removesuffix(b"^C"))
+    return json.loads(output[output.index(b"{") :])

@@ -18,17 +18,18 @@ NO_KERNEL = "RuntimeError: CUDA error: no kernel image is available for executio
 
 
 def saving(seconds):
+    """Not with print: a handler that prints raises if the signal came in the middle of another print."""
     return python(f"""
-        import signal, sys, time
+        import os, signal, sys, time
         def save(number, frame):
             with open("checkpoint", "w") as file:
-                print("saving", flush=True)
+                os.write(1, b"saving\\n")
                 time.sleep({seconds})
                 file.write(signal.Signals(number).name)
             sys.exit(0)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, save)
-        print("ready", flush=True)
+        os.write(1, b"ready\\n")
         time.sleep(20)
     """)
 
@@ -54,7 +55,7 @@ def test_second_ctrl_c_kills_it_and_its_children(tmp_path, is_gone):
     session = Session(under_run(words, "--json"), tmp_path, terminal=True)
     session.expect(b"ready")
     session.type(b"\x03")
-    session.expect(b"saving")
+    session.expect(b"saving\r\n")  # the word alone is also in a report that came too soon
     time.sleep(1)  # or it would be taken for an echo of the first
     session.type(b"\x03")
     session.end()

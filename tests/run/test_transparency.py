@@ -98,7 +98,8 @@ def as_a_shell_gives_it(status):
 @pytest.mark.parametrize(
     ("words", "terminal", "converse"),
     [
-        case("Ctrl-C", SIGNAL_HANDLER, True, after(b"ready", lambda s: s.type(b"\x03")), quick=True),
+        # Ctrl-C discards what the terminal has not delivered, so it waits for the line's end.
+        case("Ctrl-C", SIGNAL_HANDLER, True, after(b"ready\r\n", lambda s: s.type(b"\x03")), quick=True),
         case("kill -INT", SIGNAL_HANDLER, converse=to_process(signal.SIGINT)),
         case("kill -USR1", SIGNAL_HANDLER, converse=to_process(signal.SIGUSR1)),
         case("a scheduler's SIGTERM", SIGNAL_HANDLER, converse=to_group(signal.SIGTERM)),
