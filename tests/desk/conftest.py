@@ -1,4 +1,3 @@
-import signal
 from typing import NamedTuple
 
 import pytest
@@ -21,7 +20,6 @@ class Printed(NamedTuple):
 def command(capsysbinary, tmp_path, monkeypatch):
     """The command line, in this process and an empty folder."""
     monkeypatch.chdir(tmp_path)
-    handler = signal.getsignal(signal.SIGTERM)
 
     def run(*words):
         try:
@@ -32,7 +30,6 @@ def command(capsysbinary, tmp_path, monkeypatch):
         return Printed(status, printed.out, printed.err.decode())
 
     yield run
-    signal.signal(signal.SIGTERM, handler)
     set_language("en")
 
 

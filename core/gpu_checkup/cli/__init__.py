@@ -4,7 +4,6 @@ import atexit
 import errno
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -54,20 +53,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
         work(arguments[1])
 
     from gpu_checkup.cli.arguments import parse
+    from gpu_checkup.cli.interrupts import safe_interrupts
     from gpu_checkup.cli.speech import speak_as_asked, speak_while_parsing
     from gpu_checkup.words import _
 
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a path or a tick must not crash an ASCII terminal
             stream.reconfigure(errors="replace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        speak_while_parsing(arguments)
-        parsed = parse(arguments)
-        speak_as_asked(parsed)
-        code = _run_with_head_start(parsed) if parsed.command in ("check", "speed") else _run(parsed)
-        if sys.stdout:
-            sys.stdout.flush()
+        with safe_interrupts():
+            speak_while_parsing(arguments)
+            parsed = parse(arguments)
+            speak_as_asked(parsed)
+            code = _run_with_head_start(parsed) if parsed.command in ("check", "speed") else _run(parsed)
+            if sys.stdout:
+                sys.stdout.flush()
         return code
     except InputError as error:
         print(f"gpu-checkup: {error}", file=sys.stderr)

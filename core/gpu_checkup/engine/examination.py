@@ -23,6 +23,7 @@ from gpu_checkup.engine.plan import newest_usable_major, predicted_files
 from gpu_checkup.engine.progress import Progress, Tracker
 from gpu_checkup.engine.target import choose_interpreter, describe_python
 from gpu_checkup.engine.testing import TestRunner
+from gpu_checkup.engine.waiting import result_of
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.results import NATIVE_GROUPS
 from gpu_checkup.model.unknown import known
@@ -74,7 +75,7 @@ def examine(
             driver = pool.submit(_learn_of_driver, tracker, cuda, nvml)
             host_loader(variables, interpreter)  # reads the loader's cache and the C library meanwhile
             if python:
-                tracker.learn(python=python.result())
+                tracker.learn(python=result_of(python))
                 runner.start_frameworks()
 
             @cache
@@ -84,7 +85,7 @@ def examine(
             def learn_of(predictions: Sequence[Prediction]) -> None:
                 outlines = tuple(prediction.outline() for prediction in predictions)
                 tracker.learn(consumers=outlines)
-                driver.result()
+                result_of(driver)
                 tracker.learn(consumers=with_standbys(outlines, tracker.facts))
 
             def start_on_frameworks_files(predictions: Sequence[Prediction]) -> None:
@@ -103,7 +104,7 @@ def examine(
             runner.files_are_read.set()
             if not testing.done() and groups is None:
                 _load_rules(tracker.facts)
-            testing.result()
+            result_of(testing)
             _learn_of_libraries(tracker, predictions, inventory)
         except BaseException:
             launcher.close()  # or the pool would wait for hung children

@@ -15,12 +15,14 @@ from gpu_checkup.engine.machine import machine_part, read_machine
 from gpu_checkup.engine.options import Options
 from gpu_checkup.engine.packs import Packs
 from gpu_checkup.engine.programs import options_for, python_that_cannot_start, variables_of, with_program
+from gpu_checkup.engine.waiting import result_of
 from gpu_checkup.errors import InputError
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.finding import Finding
 from gpu_checkup.model.program import Program
 from gpu_checkup.model.report import Report
 from gpu_checkup.probes.environment import user_variables, with_changes
+from gpu_checkup.probes.launcher import Launcher
 from gpu_checkup.words import _
 
 # Never "ready": only a test can say that.
@@ -48,10 +50,10 @@ def list_programs(
 ) -> ProgramList:
     variables = user_variables() if variables is None else variables
     records = Packs(packs).records
-    with ThreadPoolExecutor(1) as pool:
-        asking = pool.submit(read_machine, variables)
+    with ThreadPoolExecutor(1) as pool, Launcher() as launcher:  # it closes first, and ends a hung child
+        asking = pool.submit(read_machine, variables, launcher)
         programs, discovery = find_programs(variables, extra_folders, records)
-    machine = asking.result()
+        machine = result_of(asking)
     listed = [judge_program(machine, each, variables, packs_of(each, packs))[0] for each in programs]
     listed.sort(key=lambda each: _WORST_FIRST.index(each.verdict))
     return ProgramList(

@@ -16,11 +16,13 @@ from gpu_checkup.compat.tables import tables_date
 from gpu_checkup.diagnose.report import find_causes
 from gpu_checkup.engine.files import Depth, facts_from_files
 from gpu_checkup.engine.machine import machine_part, read_machine
+from gpu_checkup.engine.waiting import result_of
 from gpu_checkup.model.facts import Facts
 from gpu_checkup.model.finding import Finding
 from gpu_checkup.model.target import EnvironmentKind, PythonEnvironment
 from gpu_checkup.model.unknown import known
 from gpu_checkup.probes.environment import user_variables
+from gpu_checkup.probes.launcher import Launcher
 
 # Never "ready": only a check can say that.
 FilesVerdict = Literal["broken", "warnings", "no-fault-found", "no-framework"]
@@ -58,11 +60,11 @@ def survey(
 ) -> Survey:
     """`machine` may be any check's facts. `listener` gets each entry when judged, and may raise to stop."""
     variables = user_variables() if variables is None else variables
-    with ThreadPoolExecutor(1) as pool:
-        asking = pool.submit(lambda: machine_part(machine) if machine else read_machine(variables))
+    with ThreadPoolExecutor(1) as pool, Launcher() as launcher:  # it closes first, and ends a hung child
+        asking = pool.submit(lambda: machine_part(machine) if machine else read_machine(variables, launcher))
         discovery = find_interpreters(variables, extra_folders)
         found = [(read_python(each.python, variables), each.source) for each in discovery.interpreters]
-        judge = _Judge(asking.result(), variables)
+        judge = _Judge(result_of(asking), variables)
     found.sort(key=lambda each: (_precedence(each[1]), not is_for_gpu(each[0]), -_changed_at(each[0])))
     entries = []
     for python, source in found:
