@@ -57,7 +57,7 @@ BINARY = python("""
     sys.stderr.buffer.write(bytes(range(256)))
 """)
 BUFFERED = python("import sys; print('first'); sys.stderr.write('second'); raise SystemExit(3)")
-CHILDREN = ["sh", "-c", "for n in 1 2 3; do (echo out $n; echo err $n >&2; touch $n) | cat; done; exit 5"]
+CHILDREN = ["sh", "-c", "for n in 1 2 3; do echo out $n | cat; (echo err $n >&2; touch $n); done; exit 5"]
 SURROUNDINGS = ["sh", "-c", "env | grep -v ^LD_DEBUG | sort; umask; pwd; grep ^Sig[IB] /proc/self/status"]
 CRASH = python("import os; print('going', flush=True); os.kill(os.getpid(), 9)")
 
