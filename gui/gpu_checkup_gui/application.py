@@ -24,23 +24,31 @@ if TYPE_CHECKING:
 def run_window(path: str | None = None, language: str | None = None) -> int:
     """Opens the window, on `path` or else already checking the Python most likely meant."""
     application = create_application()
+    stops: list[int] = []  # one may come while the window is still being opened
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, frame: stops.append(number))
     while True:
         apply_language(application, language)
         window = open_window(application, path)
-        status = _run(application, window)
+        status = _run(application, window, stops)
         if window.reopen_in is None:
             return status
         language, path = window.reopen_in, window.controller.view.bundle or None
         window.deleteLater()
 
 
-def _run(application: QApplication, window: "MainWindow") -> int:
+def _run(application: QApplication, window: "MainWindow", stops: list[int]) -> int:
     _report_exceptions_in(window)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, lambda: window.close() or application.exit()))
+
+    def close_if_asked() -> None:
+        if stops:
+            stops.clear()
+            # Apart from the heartbeat, which must go on while closing asks a question.
+            QTimer.singleShot(0, lambda: window.close() or application.exit())
+
     # Python handles a signal only when Python code runs, which an idle event loop never does.
     heartbeat = QTimer(window, interval=250)
-    heartbeat.timeout.connect(lambda: None)
+    heartbeat.timeout.connect(close_if_asked)
     heartbeat.start()
     try:
         return application.exec()

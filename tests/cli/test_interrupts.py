@@ -86,6 +86,22 @@ def test_a_script_that_is_itself_being_imported(tmp_path):
     assert outcome(source, tmp_path) == CANCELLED
 
 
+AS_THE_WINDOW_APPEARS = """
+from gpu_checkup_gui.main_window import MainWindow
+show = MainWindow.show
+MainWindow.show = lambda window: (show(window), signal.raise_signal(signal.SIGTERM))
+sys.exit(main([]))
+"""
+
+
+@pytest.mark.slow
+def test_window_that_has_just_appeared_is_closed(standin, tmp_path):
+    pytest.importorskip("PySide6.QtWidgets")
+    variables = standin(QT_QPA_PLATFORM="offscreen", HOME=tmp_path, XDG_CONFIG_HOME=tmp_path)
+    status, errors = outcome(AS_THE_WINDOW_APPEARS, variables=variables)
+    assert status == 0 and "Traceback" not in errors
+
+
 # From another thread, which is how Windows always delivers it. That wakes no thread that waits for a lock.
 WHILE_THE_DRIVER_HANGS = """
 from gpu_checkup.engine.options import Options
