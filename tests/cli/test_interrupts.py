@@ -29,7 +29,7 @@ def outcome(source, *arguments, variables=()):
     return result.returncode, result.stderr
 
 
-# A command whose module is still being imported when the signal comes, and then never ends by itself.
+# A command that is signalled while it is imported or while it runs. If the signal is lost, it ends with 0.
 COMMAND = """
 import signal, time
 is_whole = False
